@@ -1,0 +1,153 @@
+"""Ops with which a program checks its own values.
+
+IREE wrote `check.expect_eq(%a, %b) : t`, and StableHLO writes `check.expect_eq %a, %b : t`.
+Both are read.
+"""
+
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import FloatAttr, IntegerType, f64
+from xdsl.ir import Attribute, Dialect
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, opt_prop_def, prop_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from irkit.dialects import syntax
+from irkit.dialects.constraints import require, require_types
+from irkit.dialects.tensors import constant_type, element_of
+
+__all__ = ["Check"]
+
+DEFAULT_TOLERANCE = 1e-4
+
+
+class CheckOp(IRDLOperation):
+    ARITY: ClassVar[int] = 1
+    """How many operands it has."""
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        parenthesized = parser.parse_optional_punctuation("(") is not None
+        names = [parser.parse_unresolved_operand()]
+        attributes: dict[str, Attribute] = {}
+        if cls.ARITY == 2:
+            parser.parse_punctuation(",")
+            names.append(parser.parse_unresolved_operand())
+        elif issubclass(cls, ConstantCheckOp):
+            parser.parse_punctuation(",")
+            attributes["value"] = parser.parse_attribute()
+        if parser.parse_optional_punctuation(","):
+            for token in ("tolerance", "="):
+                parser.parse_characters(token)
+            attributes["tolerance"] = FloatAttr(float(parser.parse_number()), f64)
+        if parenthesized:
+            parser.parse_punctuation(")")
+        attributes |= parser.parse_optional_attr_dict()
+        type = constant_type(attributes["value"]) if "value" in attributes else None
+        if parenthesized or type is None:
+            parser.parse_punctuation(":")
+            type = parser.parse_type()
+        operands = [parser.resolve_operand(name, type) for name in names]
+        return syntax.assemble(cls, operands, [], attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        self._print_arguments(printer)
+        self._print_tail(printer, typed="value" not in self.properties)
+
+    def print_parenthesized(self, printer: Printer) -> None:
+        with printer.in_parens():
+            self._print_arguments(printer)
+        self._print_tail(printer, typed=True)
+
+    def _print_arguments(self, printer: Printer) -> None:
+        printer.print_list(self.operands, printer.print_operand)
+        if "value" in self.properties:
+            printer.print_string(", ")
+            printer.print_attribute(self.properties["value"])
+
+    def _print_tail(self, printer: Printer, *, typed: bool) -> None:
+        syntax.print_attributes(printer, self, but=["value"])
+        if typed:
+            printer.print_string(" : ")
+            printer.print_attribute(self.operands[0].type)
+
+
+class PairCheckOp(CheckOp):
+    ARITY: ClassVar = 2
+
+    lhs = operand_def()
+    rhs = operand_def()
+
+    def verify_(self) -> None:
+        require_types("the second operand", [self.rhs.type], [self.lhs.type])
+
+
+class ConstantCheckOp(CheckOp):
+    lhs = operand_def()
+    value = prop_def(Attribute)
+
+    def verify_(self) -> None:
+        if constant_type(self.value) != self.lhs.type:
+            raise VerifyException(f"the expected value must be a {self.lhs.type}")
+
+
+class TruthCheckOp(CheckOp):
+    lhs = operand_def()
+
+    def verify_(self) -> None:
+        require(isinstance(element_of(self.lhs), IntegerType), "the operand must be an integer")
+
+
+@irdl_op_definition
+class ExpectEqOp(PairCheckOp):
+    name = "check.expect_eq"
+
+
+@irdl_op_definition
+class ExpectEqConstOp(ConstantCheckOp):
+    name = "check.expect_eq_const"
+
+
+@irdl_op_definition
+class ExpectAlmostEqOp(PairCheckOp):
+    name = "check.expect_almost_eq"
+
+    tolerance = opt_prop_def(FloatAttr)
+
+
+@irdl_op_definition
+class ExpectAlmostEqConstOp(ConstantCheckOp):
+    name = "check.expect_almost_eq_const"
+
+    tolerance = opt_prop_def(FloatAttr)
+
+
+@irdl_op_definition
+class ExpectTrueOp(TruthCheckOp):
+    name = "check.expect_true"
+
+
+@irdl_op_definition
+class ExpectAllTrueOp(TruthCheckOp):
+    name = "check.expect_all_true"
+
+
+@irdl_op_definition
+class ExpectFalseOp(TruthCheckOp):
+    name = "check.expect_false"
+
+
+Check = Dialect(
+    "check",
+    [
+        ExpectAllTrueOp,
+        ExpectAlmostEqConstOp,
+        ExpectAlmostEqOp,
+        ExpectEqConstOp,
+        ExpectEqOp,
+        ExpectFalseOp,
+        ExpectTrueOp,
+    ],
+)

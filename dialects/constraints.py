@@ -1,0 +1,49 @@
+"""The vocabulary in which verifiers state what must hold."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Attribute, Operation, Region
+from xdsl.utils.exceptions import VerifyException
+
+from irkit.dialects.errors import clip
+from irkit.dialects.tensors import DYNAMIC, Shape
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise VerifyException(complaint)
+
+
+def listed(types: Sequence[Attribute]) -> str:
+    return clip(f"({', '.join(map(str, types))})", 200)
+
+
+def dims(shape: Shape) -> str:
+    return f"[{', '.join('?' if size == DYNAMIC else str(size) for size in shape)}]"
+
+
+def require_types(what: str, actual: Sequence[Attribute], expected: Sequence[Attribute]) -> None:
+    if tuple(actual) != tuple(expected):
+        raise VerifyException(f"{what} must be {listed(expected)}, not {listed(actual)}")
+
+
+def require_length(what: str, values: Sequence[object], length: int) -> None:
+    require(len(values) == length, f"{what} must have {length} entries, not {len(values)}")
+
+
+def require_positive(what: str, values: Sequence[int]) -> None:
+    require(all(value > 0 for value in values), f"{what} must be positive, not {list(values)}")
+
+
+def require_axes(what: str, axes: Sequence[int], rank: int) -> None:
+    """Distinct axes of a tensor of this rank."""
+    require(all(0 <= axis < rank for axis in axes), f"{what} {list(axes)} must be in [0, {rank})")
+    require(len(set(axes)) == len(axes), f"{what} {list(axes)} must not repeat")
+
+
+def yielded_types(region: Region, terminator: type[Operation]) -> Sequence[Attribute]:
+    """The types that a region of one block hands back through its `terminator`."""
+    last = region.block.last_op
+    if not isinstance(last, terminator):
+        raise VerifyException(f"its region must end in {terminator.name}")
+    return last.operand_types

@@ -1,0 +1,76 @@
+"""Errors, and the places in a text that they point at."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A place in a file, with enough of its line to show once the text itself is gone."""
+
+    file: str
+    line: int
+    column: int
+    excerpt: str = ""
+    caret: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Error(Exception):
+    """Every failure that irkit reports: a cause, and its place where it has one."""
+
+    def __init__(self, message: str, position: Position | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position
+
+    def __str__(self) -> str:
+        return render("error", self.message, self.position) if self.position else self.message
+
+
+class UnsupportedError(Error):
+    """The input may well be valid, but holds something that irkit does not implement."""
+
+
+class CheckError(Error):
+    """A `check` op saw a value other than the one it expects."""
+
+
+class UsageError(Error):
+    """The request is wrong, whatever the input: an unknown pass, or a flag out of place."""
+
+
+_MESSAGE_LIMIT = 600
+
+
+def render(severity: str, message: str, position: Position | None) -> str:
+    """`file:line:col: severity: message`, then the source line and a caret."""
+    head = f"{severity}: {clip(message, _MESSAGE_LIMIT)}"
+    if position is None:
+        return printable(head)
+    lines = [f"{position}: {head}"]
+    if position.excerpt.strip():
+        lines += [position.excerpt, " " * position.caret + "^"]
+    return "\n".join(map(printable, lines))
+
+
+def printable(text: str) -> str:
+    """Blank out control characters, so that input cannot drive the terminal it is shown on."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def clip(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def suggestion(name: str, candidates: Iterable[str]) -> str:
+    """The end of a message that names the nearest candidate, if any is near."""
+    nearest = difflib.get_close_matches(name[:200], list(candidates), n=1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

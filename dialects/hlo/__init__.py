@@ -1,0 +1,15 @@
+"""The HLO ops, by family. In memory they have StableHLO's names, properties and meaning.
+
+What a family lists in its `__all__` is part of the dialect.
+"""
+
+from irkit.dialects.hlo.attributes import *
+from irkit.dialects.hlo.base import *
+from irkit.dialects.hlo.constant import *
+from irkit.dialects.hlo.convolution import *
+from irkit.dialects.hlo.convolution_layout import *
+from irkit.dialects.hlo.elementwise import *
+from irkit.dialects.hlo.layout import *
+from irkit.dialects.hlo.normalization import *
+from irkit.dialects.hlo.reduction import *
+from irkit.dialects.hlo.regions import *

@@ -1,0 +1,114 @@
+"""What every HLO op has: shape inference, a verifier built on it, and a way to fuse.
+
+A comment such as `(C2)` cites that constraint of the op in the StableHLO specification.
+"""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import TensorType, TupleType
+from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.irdl import IRDLOperation, traits_def
+from xdsl.rewriter import Rewriter
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from irkit.dialects.constraints import dims, listed, require
+from irkit.dialects.elements import Kind, element_dtype, has_dtype, kind_of
+from irkit.dialects.tensors import DYNAMIC, Shape, Typed, element_of, shape_of, shapes_agree
+
+__all__ = ["Fusion", "HloOp"]
+
+
+class Fusion(Enum):
+    """How an op shares a dispatch region with its neighbours."""
+
+    CONSTANT = auto()
+    BROADCAST = auto()
+    """Free to repeat: each region that reads it gets a copy."""
+    LAYOUT = auto()
+    """Moves elements and computes nothing: joins the region that reads it."""
+    ELEMENTWISE = auto()
+    """Joins its producers and its consumers."""
+    ANCHOR = auto()
+    """At most one to a region, which also takes the elementwise ops after it."""
+    NONE = auto()
+    """Stays between regions: control flow, effects, tuples."""
+
+
+class HloOp(IRDLOperation):
+    FUSION: ClassVar[Fusion] = Fusion.NONE
+
+    def infer_types(self) -> Sequence[Attribute]:
+        """Check the operands and attributes, and give the result types that follow from them.
+
+        What does not follow, such as a reshape's new shape, is read from the declared type.
+        """
+        raise NotImplementedError
+
+    def verify_(self) -> None:
+        inferred, declared = self.infer_types(), self.result_types
+        if not all_compatible(inferred, declared):
+            raise VerifyException(f"the result must be {listed(inferred)}, not {listed(declared)}")
+
+    @classmethod
+    def of(
+        cls,
+        *operands: SSAValue,
+        type: Attribute | None = None,
+        regions: Sequence[Region] = (),
+        **properties: Attribute,
+    ) -> Self:
+        """Build an op of one result, whose type is inferred as far as it can be."""
+        op = cls.create(
+            operands=operands,
+            result_types=[type or operands[0].type],
+            properties=properties,
+            regions=regions,
+        )
+        Rewriter.replace_value_with_new_type(op.results[0], op.infer_types()[0])
+        return op
+
+
+class PureOp(HloOp):
+    traits = traits_def(Pure())
+
+
+def compatible(first: Attribute, second: Attribute) -> bool:
+    """Whether two types are equal once their dynamic sizes are known."""
+    if first is second:
+        return True
+    if isinstance(first, TensorType) and isinstance(second, TensorType):
+        return first.element_type == second.element_type and shapes_agree(
+            first.get_shape(), second.get_shape()
+        )
+    if isinstance(first, TupleType) and isinstance(second, TupleType):
+        return all_compatible(first.types.data, second.types.data)
+    return first == second
+
+
+def all_compatible(first: Sequence[Attribute], second: Sequence[Attribute]) -> bool:
+    return len(first) == len(second) and all(map(compatible, first, second))
+
+
+def common_shape(what: str, values: Sequence[Typed]) -> Shape:
+    """The shape that all of `values` have, with every size that any of them knows."""
+    shape = shape_of(values[0])
+    for other in map(shape_of, values[1:]):
+        if other != shape:
+            complaint = f"{what} must have one shape, not {dims(shape)} and {dims(other)}"
+            require(shapes_agree(shape, other), complaint)
+            shape = tuple(b if a == DYNAMIC else a for a, b in zip(shape, other, strict=True))
+    return shape
+
+
+def common_element(what: str, values: Sequence[Typed], kinds: Kind = Kind.ANY) -> Attribute:
+    """The element type that all of `values` have, which must be of one of `kinds`."""
+    element = element_of(values[0])
+    for other in map(element_of, values[1:]):
+        if other != element:
+            raise VerifyException(f"{what} must have one element type, not {element} and {other}")
+    if has_dtype(element) and kind_of(element_dtype(element)) not in kinds:
+        raise VerifyException(f"{what} must be {kinds}, not {element}")
+    return element

@@ -1,0 +1,32 @@
+"""A spelling: one way to write the program that is in memory."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from xdsl.ir import Operation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+
+class Spelling:
+    """Reads and writes ops under its own names. An instance serves one parse or one print."""
+
+    name: ClassVar[str]
+    aliases: ClassVar[Mapping[str, type[Operation]]]
+    """The ops that it knows, by the names that it gives them."""
+
+    def parse_custom(self, parser: Parser, op_type: type[Operation]) -> Operation:
+        """Read what follows the op's name in the custom form."""
+        return op_type.parse(parser)
+
+    def normalize(self, op: Operation) -> list[Operation]:
+        """Bring an op, just read, into its form in memory. Gives the ops that it stands for."""
+        return [op]
+
+    def is_implicit(self, op: Operation) -> bool:
+        """Whether the op is written as a part of its users, and has no line of its own."""
+        return False
+
+    def print_op(self, printer: Printer, op: Operation) -> bool:
+        """Write an op from its name on. False leaves it to the op's own syntax."""
+        return False

@@ -1,0 +1,92 @@
+"""Pieces of custom syntax that ops of several dialects share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.printer import Printer
+
+OpT = TypeVar("OpT", bound=IRDLOperation)
+
+
+def assemble(
+    op_type: type[OpT],
+    operands: Sequence[SSAValue],
+    result_types: Sequence[Attribute],
+    attributes: Mapping[str, Attribute],
+    regions: Sequence[Region] = (),
+) -> OpT:
+    """Create an op from one dictionary that holds both its properties and its attributes."""
+    known = op_type.get_irdl_definition().properties
+    return op_type.create(
+        operands=operands,
+        result_types=result_types,
+        properties={name: value for name, value in attributes.items() if name in known},
+        attributes={name: value for name, value in attributes.items() if name not in known},
+        regions=regions,
+    )
+
+
+def print_attributes(
+    printer: Printer, op: Operation, *, but: Iterable[str] = (), keyword: bool = False
+) -> None:
+    """Print properties and attributes as one dictionary, less those that the syntax shows."""
+    merged = dict(sorted((op.properties | op.attributes).items()))
+    printer.print_op_attributes(merged, reserved_attr_names=tuple(but), print_keyword=keyword)
+
+
+def parse_keyword_attributes(parser: Parser) -> dict[str, Attribute]:
+    """An optional `attributes {...}`."""
+    attributes = parser.parse_optional_attr_dict_with_keyword()
+    return {} if attributes is None else dict(attributes.data)
+
+
+def parse_operands(parser: Parser) -> list[UnresolvedOperand]:
+    """`%a, %b`, or nothing."""
+    operands = parser.parse_optional_undelimited_comma_separated_list(
+        parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
+    )
+    return operands or []
+
+
+def parse_signature(
+    parser: Parser, operands: Sequence[UnresolvedOperand]
+) -> tuple[Sequence[SSAValue], Sequence[Attribute]]:
+    """`: (a, b) -> c`, or `: t` where the operands and one result all have that type."""
+    parser.parse_punctuation(":")
+    start = parser.pos
+    if (signature := parser.parse_optional_function_type()) is not None:
+        inputs, outputs = signature.inputs.data, signature.outputs.data
+    else:
+        outputs = (parser.parse_type(),)
+        inputs = outputs * len(operands)
+    return parser.resolve_operands(operands, inputs, start), outputs
+
+
+def print_signature(printer: Printer, op: Operation, *, short: bool = False) -> None:
+    printer.print_string(" : ")
+    if short and has_one_type(op):
+        printer.print_attribute(op.results[0].type)
+    else:
+        printer.print_function_type(op.operand_types, op.result_types)
+
+
+def has_one_type(op: Operation) -> bool:
+    return len(op.results) == 1 and all(type == op.results[0].type for type in op.operand_types)
+
+
+def parse_result_types(parser: Parser) -> Sequence[Attribute]:
+    """`-> t`, `-> (t, u)`, or nothing."""
+    if parser.parse_optional_punctuation("->") is None:
+        return []
+    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    return [parser.parse_type()] if types is None else types
+
+
+def print_result_types(printer: Printer, types: Sequence[Attribute]) -> None:
+    if types:
+        printer.print_string(" -> (" if len(types) > 1 else " -> ")
+        printer.print_list(types, printer.print_attribute)
+        printer.print_string(")" if len(types) > 1 else "")

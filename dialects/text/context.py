@@ -1,0 +1,60 @@
+"""The dialects that a text may use."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.dialects.builtin import Builtin, UnregisteredAttr
+from xdsl.ir import Attribute, Dialect, Operation
+
+from irkit.dialects.check import Check
+from irkit.dialects.dispatch import Dispatch
+from irkit.dialects.flow import Flow
+from irkit.dialects.iree import IREE
+from irkit.dialects.stablehlo import StableHLO
+
+DIALECTS = (Check, Dispatch, Flow, IREE, StableHLO)
+
+
+@cache
+def _installed_dialects() -> dict[str, Callable[[], Dialect]]:
+    """Those that other packages offer through xDSL's entry points. Slow, so asked for late."""
+    from xdsl.universe import Universe
+
+    return Universe.get_multiverse().all_dialects
+
+
+class _Context(Context):
+    def get_optional_op(
+        self, name: str, *, dialect_stack: Sequence[str] = ()
+    ) -> type[Operation] | None:
+        dialect, dot, _ = name.partition(".")
+        is_new = dot and dialect not in self.registered_dialect_names
+        if is_new and dialect in _installed_dialects():
+            self.register_dialect(dialect, _installed_dialects()[dialect])
+        return super().get_optional_op(name, dialect_stack=dialect_stack)
+
+    def get_optional_attr(self, name: str) -> type[Attribute]:
+        """An attribute that nobody defines, such as a sharding, is kept as its text."""
+        return super().get_optional_attr(name) or _opaque_attribute(name)
+
+
+@cache
+def _opaque_attribute(name: str) -> type[Attribute]:
+    return UnregisteredAttr.with_name_and_type(name, is_type=False)
+
+
+def new_context(dialects: Sequence[Dialect] = (), *, allow_unregistered: bool = False) -> Context:
+    """irkit's dialects, the given ones, and xDSL's own, which load when a text names them."""
+    context = _Context(allow_unregistered)
+    for dialect in {d.name: d for d in (Builtin, *DIALECTS, *dialects)}.values():
+        context.load_dialect(dialect)
+    for name, factory in get_all_dialects().items():
+        if name not in context.registered_dialect_names:
+            context.register_dialect(name, factory)
+    return context
+
+
+def known_op_names(context: Context) -> Iterator[str]:
+    return (op.name for op in context.loaded_ops if not op.name.startswith("builtin."))

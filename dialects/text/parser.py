@@ -1,0 +1,213 @@
+"""The part of the parser that reads ops and regions, in any spelling."""
+
+import itertools
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.traits import IsolatedFromAbove
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from irkit.dialects.errors import Error, UnsupportedError, clip, plural, suggestion
+from irkit.dialects.provenance import Origin, set_origin
+from irkit.dialects.spelling import Spelling
+from irkit.dialects.stablehlo import StableHloSpelling
+from irkit.dialects.text.attribute_parser import AttributeParser
+from irkit.dialects.text.context import known_op_names
+from irkit.dialects.text.source import Source
+from irkit.dialects.text.verifier import verify
+from irkit.dialects.xla_hlo import XlaHloSpelling
+
+SPELLINGS: tuple[type[Spelling], ...] = (StableHloSpelling, XlaHloSpelling)
+
+# Today's MLIR writes these bare too, so they say nothing about a text's age.
+_UNDATED = ("call", "return")
+
+
+def parse_module(source: Source, context: Context) -> tuple[ModuleOp, str]:
+    """A verified module, and the name of the spelling that it was written in."""
+    with _reading(source, context) as parser:
+        block = parser.parse_top_level()
+        parser.require_defined()
+    if isinstance(module := block.first_op, ModuleOp) and module is block.last_op:
+        module.detach()
+    else:
+        module = ModuleOp(Region(block))
+    verify(module)
+    return module, parser.spelling_name()
+
+
+def parse_fragment(source: Source, context: Context) -> tuple[Block, dict[str, SSAValue], str]:
+    """Unverified ops, the values that they use but do not define, and their spelling."""
+    with _reading(source, context) as parser:
+        block = parser.parse_top_level()
+    free = {
+        f"{name}#{index}": value
+        for name, values in parser.forward_ssa_references.items()
+        for index, value in values.items()
+    }
+    return block, dict(free), parser.spelling_name()
+
+
+@contextmanager
+def _reading(source: Source, context: Context) -> Iterator["_Parser"]:
+    """Turns whatever goes wrong into an `Error` with a place."""
+    parser = None
+    try:
+        parser = _Parser(context, source)
+        yield parser
+    except ParseError as error:
+        raise _from_parse_error(error, source) from None
+    except Error as error:
+        error.position = error.position or source.position(parser.op_start if parser else 0)
+        raise
+    except Exception as error:
+        # The constructors of xDSL's attributes and ops refuse bad input with any exception.
+        cause = clip(str(error).partition("\n")[0], 200) or "this is malformed"
+        raise Error(cause, source.position(parser.op_start if parser else 0)) from error
+
+
+def _from_parse_error(error: ParseError, source: Source) -> Error:
+    message, offset = error.msg[:1].lower() + error.msg[1:], error.span.start
+    if offset >= len(source.text):
+        message, offset = f"the text ends too early: {message}", len(source.text.rstrip())
+    return Error(message, source.position(offset))
+
+
+class _Parser(AttributeParser):
+    def __init__(self, context: Context, source: Source) -> None:
+        super().__init__(context, source)
+        self.op_start = 0
+        self._spellings = [spelling() for spelling in SPELLINGS]
+        self._seen: dict[bool, str] = {}
+        self._enclosing: list[type[Operation]] = [ModuleOp]
+        self._argument_spans: dict[SSAValue, Span] = {}
+        self._first_uses: dict[str, Span] = {}
+        # xDSL copies its table of names at each region, and a chain's copy is of its head alone.
+        self._scope: Any = ChainMap()
+        self.ssa_values = self._scope
+
+    def spelling_name(self) -> str:
+        """That of the first HLO op or, without one, of the first op that shows its age."""
+        return self._seen.get(True) or self._seen.get(False) or SPELLINGS[0].name
+
+    def parse_top_level(self) -> Block:
+        block = Block()
+        while (kind := self._current_token.kind) is not MLIRTokenKind.EOF:
+            if kind in (MLIRTokenKind.HASH_IDENT, MLIRTokenKind.EXCLAMATION_IDENT):
+                self._parse_alias_def()
+            elif kind is MLIRTokenKind.FILE_METADATA_BEGIN:
+                self._parse_file_metadata_dictionary()
+            elif self._at_op():
+                block.add_ops(self._parse_ops())
+            else:
+                self.raise_error(f"expected an op, not '{clip(self._current_token.text, 20)}'")
+        return block
+
+    def _at_op(self) -> bool:
+        kinds = (MLIRTokenKind.PERCENT_IDENT, MLIRTokenKind.BARE_IDENT, MLIRTokenKind.STRING_LIT)
+        return self._current_token.kind in kinds
+
+    def _parse_block_body(self, block: Block) -> None:
+        while self._at_op():
+            block.add_ops(self._parse_ops())
+        if self._current_token.kind not in (MLIRTokenKind.R_BRACE, MLIRTokenKind.CARET_IDENT):
+            self.raise_error("expected an op or '}'")
+
+    def _parse_ops(self) -> list[Operation]:
+        """One op of the text, after the ops that it implies."""
+        start = self.op_start = self.pos
+        bound = self._parse_op_result_list()
+        name_start, is_generic = self.pos, self._current_token.kind is MLIRTokenKind.STRING_LIT
+        name = self.parse_identifier_or_str_literal(" as the name of an op")
+        op_type, spelling = self._look_up(name, name_start, is_generic)
+        self._enclosing.append(op_type)
+        self._parser_state.dialect_stack.append(op_type.dialect_name())
+        if is_generic:
+            op = self._parse_generic_operation(op_type)
+        else:
+            op = spelling.parse_custom(self, op_type)
+            op.location = self.parse_optional_location() or op.location
+        self._parser_state.dialect_stack.pop()
+        self._enclosing.pop()
+        self.op_start = start
+        ops = spelling.normalize(op)
+        position = self.source.position(start)
+        for implied in ops[:-1]:
+            set_origin(implied, Origin(position), op.location)
+        set_origin(ops[-1], Origin(position, self._bind_results(ops[-1], bound, start)))
+        return ops
+
+    def _bind_results(
+        self, op: Operation, bound: list[tuple[Span, int]], start: int
+    ) -> tuple[str, ...]:
+        count = sum(size for _, size in bound)
+        if bound and count != len(op.results):
+            self.raise_error(f"the op has {plural(len(op.results), 'result')}, not {count}", start)
+        names: list[str] = []
+        for span, size in bound:
+            name = span.text[1:]
+            self._register_ssa_definition(name, op.results[len(names) : len(names) + size], span)
+            names += [name] if size == 1 else [f"{name}#{index}" for index in range(size)]
+        return tuple(names)
+
+    def _look_up(self, name: str, start: int, is_generic: bool) -> tuple[type[Operation], Spelling]:
+        for spelling in self._spellings:
+            if op_type := spelling.aliases.get(name):
+                if name not in _UNDATED:
+                    self._seen.setdefault(name.startswith(f"{spelling.name}."), spelling.name)
+                return op_type, spelling
+        op_type = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
+        if op_type is not None and (is_generic or op_type.name != "builtin.unregistered"):
+            return op_type, self._spellings[0]
+        aliases = [spelling.aliases for spelling in self._spellings]
+        hint = suggestion(name, {*itertools.chain(known_op_names(self.ctx), *aliases)})
+        if is_generic and not hint:
+            hint = "; --allow-unregistered-dialect keeps such an op as it is"
+        raise UnsupportedError(f"unknown op '{clip(name)}'{hint}", self.source.position(start))
+
+    def parse_optional_region(
+        self, arguments: Sequence[Parser.Argument] | None = None
+    ) -> Region | None:
+        outer, outer_pending = self._scope, self.forward_ssa_references
+        is_isolated = self._enclosing[-1].has_trait(IsolatedFromAbove, value_if_unregistered=False)
+        inner: Any = ChainMap() if is_isolated else outer.new_child()
+        self._scope = self.ssa_values = inner
+        if is_isolated:
+            self.forward_ssa_references = {}
+        with self.nested():
+            region = super().parse_optional_region(arguments)
+        if is_isolated:
+            self.require_defined(inner, outer)
+        self._scope = self.ssa_values = outer
+        self.forward_ssa_references = outer_pending
+        for block in () if region is None else region.blocks:
+            for argument in block.args:
+                span = self._argument_spans.pop(argument)
+                set_origin(argument, Origin(self.source.position(span.start), (span.text[1:],)))
+        return region
+
+    def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
+        super()._register_ssa_definition(name, values, span)
+        if values and isinstance(values[0], BlockArgument):
+            self._argument_spans[values[0]] = span
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: Any) -> SSAValue[Any]:
+        name = operand.operand_name
+        if name not in self.ssa_values and name not in self.forward_ssa_references:
+            self._first_uses[name] = operand.span
+        return super().resolve_operand(operand, type)
+
+    def require_defined(self, inside: Any = (), outside: Any = ()) -> None:
+        for name in self.forward_ssa_references:
+            hint = suggestion(f"%{name}", (f"%{known}" for known in inside))
+            if name in outside:
+                hint = " in this region, which is isolated from the values around it"
+            self.raise_error(f"%{name} is not defined{hint}", self._first_uses[name])

@@ -1,0 +1,191 @@
+"""IR to text, in any spelling."""
+
+import re
+from typing import IO
+
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    FusedLoc,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+    UnknownLoc,
+    UnregisteredOp,
+)
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.printer import Printer
+from xdsl.traits import IsTerminator
+
+from irkit.dialects import flow, hlo, iree
+from irkit.dialects.errors import UsageError, suggestion
+from irkit.dialects.provenance import Located, user_location
+from irkit.dialects.spelling import Spelling
+from irkit.dialects.tensors import ELIDED, is_present, stored_apart
+from irkit.dialects.text.dense_writer import write_elements
+from irkit.dialects.text.locations import range_end
+from irkit.dialects.text.names import name_values
+from irkit.dialects.text.parser import SPELLINGS
+
+_SPELLINGS = {spelling.name: spelling for spelling in SPELLINGS} | {"generic": Spelling}
+SYNTAXES = tuple(_SPELLINGS)
+
+_NEEDS_NO_ESCAPE = re.compile(r"[ !#-\[\]-~]*+")
+
+
+def print_module(
+    module: ModuleOp, stream: IO[str], syntax: str, *, elide_above: int | None = None
+) -> int:
+    """Gives the number of constants left out for having more than `elide_above` elements."""
+    printer = SpellingPrinter(stream, syntax, name_values(module), elide_above)
+    printer.print_op(module)
+    printer.print_location_aliases()
+    stream.write("\n")
+    return printer.elided
+
+
+class SpellingPrinter(Printer):
+    def __init__(
+        self, stream: IO[str], syntax: str, names: dict[SSAValue, str], elide_above: int | None
+    ) -> None:
+        if syntax not in _SPELLINGS:
+            raise UsageError(f"unknown syntax '{syntax}'{suggestion(syntax, SYNTAXES)}")
+        super().__init__(stream, print_generic_format=syntax == "generic")
+        self.elided = 0
+        self._spelling = _SPELLINGS[syntax]()
+        self._names = names
+        self._elide_above = elide_above
+        self._may_elide = False
+        self._aliases: dict[int, tuple[str, Attribute]] = {}
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        name = self._names[value]
+        self.print_string(f"%{name}")
+        return name
+
+    def _print_results(self, op: Operation) -> None:
+        if op.results:
+            group, is_group, _ = self._names[op.results[0]].partition("#")
+            if is_group:
+                self.print_string(f"%{group}:{len(op.results)}")
+            else:
+                self.print_list(op.results, self.print_ssa_value)
+            self.print_string(" = ")
+
+    def _populate_block_name(self, block: Block, block_index: int | None = None) -> None:
+        # xDSL's suffixes for hinted names can collide.
+        self._blocks[block] = f"bb{block_index or 0}"
+
+    def print_block(
+        self, block: Block, print_block_args: bool = True, print_block_terminator: bool = True
+    ) -> None:
+        if print_block_args:
+            self.print_string("\n")
+            self.print_block_name(block)
+            if block.args:
+                with self.in_parens():
+                    self.print_list(block.args, self.print_block_argument)
+            self.print_string(":")
+        with self.indented():
+            for op in block.ops:
+                is_terminator = op.has_trait(IsTerminator, value_if_unregistered=False)
+                if (print_block_terminator or not is_terminator) and not self._spelling.is_implicit(
+                    op
+                ):
+                    self.print_string("\n")
+                    self.print_op(op)
+
+    def print_block_argument(self, arg: BlockArgument, print_type: bool = True) -> None:
+        super().print_block_argument(arg, print_type)
+        if print_type:
+            self._print_location_of(arg)
+
+    def print_op(self, op: Operation) -> None:
+        self._print_results(op)
+        self._may_elide = isinstance(
+            op, hlo.ConstantOp | flow.VariableOp | iree.UnfoldableConstantOp
+        )
+        if isinstance(op, UnregisteredOp):
+            self._print_unregistered(op)
+        elif self._spelling.print_op(self, op):
+            pass
+        elif self.print_generic_format or type(op).print is Operation.print:
+            self.print_string(f'"{op.name}"')
+            self.print_op_with_default_format(op)
+        else:
+            self.print_string(op.name)
+            op.print(self)
+        self._print_location_of(op)
+
+    def _print_unregistered(self, op: UnregisteredOp) -> None:
+        name = op.op_name
+        self.print_attribute(name)
+        del op.attributes["op_name__"]
+        try:
+            self.print_op_with_default_format(op)
+        finally:
+            op.attributes["op_name__"] = name
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if isinstance(attribute, DenseIntOrFPElementsAttr) and is_present(attribute):
+            self._print_dense(attribute)
+        elif isinstance(attribute, DenseResourceAttr):
+            self.print_string("dense_resource")
+            with self.in_angle_brackets():
+                self.print_identifier_or_string_literal(attribute.resource_handle)
+            self.print_string(f" : {attribute.type}")
+        elif isinstance(attribute, StringAttr) and _NEEDS_NO_ESCAPE.fullmatch(attribute.data):
+            self.print_string(f'"{attribute.data}"')
+        elif isinstance(attribute, LocationAttr):
+            with self.in_location():
+                self.print_string(self._alias_of(attribute))
+        else:
+            super().print_attribute(attribute)
+
+    def _print_dense(self, attribute: DenseIntOrFPElementsAttr) -> None:
+        limit = self._elide_above if self._may_elide else None
+        if limit is not None and len(attribute) > max(1, limit):
+            self.elided += 1
+            self.print_attribute(stored_apart(ELIDED, attribute.type))
+            return
+        self.print_string("dense<")
+        for piece in write_elements(attribute):
+            self.print_string(piece)
+        self.print_string("> : ")
+        self.print_attribute(attribute.type)
+
+    def _print_location_of(self, node: Located) -> None:
+        if not isinstance(location := user_location(node), UnknownLoc):
+            self.print_string(" ")
+            self.print_attribute(location)
+
+    def _alias_of(self, location: Attribute) -> str:
+        """Locations share their parts, so written out in place they could grow exponentially.
+
+        Parts are numbered first, since an alias may use only those that stand above it.
+        """
+        pending = [location]
+        while pending:
+            parts = [part for part in _parts(pending[-1]) if id(part) not in self._aliases]
+            if parts:
+                pending += reversed(parts)
+            elif id(done := pending.pop()) not in self._aliases:
+                self._aliases[id(done)] = (f"#loc{len(self._aliases)}", done)
+        return self._aliases[id(location)][0]
+
+    def print_location_aliases(self) -> None:
+        for alias, location in list(self._aliases.values()):
+            self.print_string(f"\n{alias} = ")
+            with self.in_location():
+                if (end := range_end(location)) is not None:
+                    super().print_attribute(location.locations.data[0])  # pyright: ignore
+                    self.print_string(f" to {end}")
+                else:
+                    super().print_attribute(location)
+
+
+def _parts(location: Attribute) -> list[Attribute]:
+    if range_end(location) is not None:
+        return []
+    parts = location.locations.data if isinstance(location, FusedLoc) else location.parameters  # pyright: ignore
+    return [part for part in parts if isinstance(part, LocationAttr)]

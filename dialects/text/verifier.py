@@ -1,0 +1,127 @@
+"""Verification op by op, with a position for each error and a check of dominance.
+
+xDSL's `verify()` accepts a use before its definition, takes linear time for each call, and
+attaches the whole printed module, weights included, to its errors.
+"""
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnregisteredOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from irkit.dialects import dispatch
+from irkit.dialects.blocks import branch_operands, dominator_tree
+from irkit.dialects.constraints import require, require_types
+from irkit.dialects.dispatch.liveness import verify_lifetimes
+from irkit.dialects.errors import Error, clip
+from irkit.dialects.provenance import position_of, written_name
+from irkit.dialects.symbols import Symbols, SymbolUser, symbol_name
+
+
+def verify(module: ModuleOp) -> None:
+    verifier = _Verifier()
+    verifier.verify_op(module, set())
+    symbols = Symbols()
+    # Last, since these read the symbols that they refer to.
+    for op in verifier.symbol_users:
+        try:
+            if isinstance(op, SymbolUser):
+                op.verify_symbols(symbols)
+            else:
+                _verify_call(op, symbols)
+        except VerifyException as error:
+            raise _refusal(op, str(error)) from None
+    for block in verifier.schedules:
+        verify_lifetimes(block)
+
+
+def _refusal(op: Operation, cause: str) -> Error:
+    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    # The dialect depends on the spelling, which the excerpt shows.
+    name = name.removeprefix("stablehlo.")
+    cause = " ".join(clip(cause, 500).split())
+    return Error(f"invalid {name}: {cause[:1].lower()}{cause[1:]}", position_of(op))
+
+
+def _verify_call(op: Operation, symbols: Symbols) -> None:
+    callee = op.properties.get("callee")
+    if not isinstance(callee, SymbolRefAttr):
+        raise VerifyException("it must name its callee")
+    signature = symbols.find(op, callee, func.FuncOp).function_type
+    require_types("the operands", op.operand_types, signature.inputs.data)
+    require_types("the results", op.result_types, signature.outputs.data)
+
+
+class _Verifier:
+    def __init__(self) -> None:
+        self.symbol_users: list[Operation] = []
+        self.schedules: dict[Block, None] = {}
+
+    def verify_op(self, op: Operation, visible: set[SSAValue]) -> None:
+        for index, operand in enumerate(op.operands):
+            if operand not in visible:
+                name = written_name(operand)
+                what = f"%{name}" if name else f"operand {index}"
+                raise _refusal(op, f"{what} is not defined before this use")
+        if op.regions:
+            is_isolated = op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
+            for region in op.regions:
+                self._verify_region(op, region, set() if is_isolated else visible)
+        try:
+            if not isinstance(op, func.CallOp):
+                op.verify_()
+            _verify_successors(op)
+        except VerifyException as error:
+            raise _refusal(op, str(error)) from None
+        if isinstance(op, SymbolUser | func.CallOp):
+            self.symbol_users.append(op)
+        if isinstance(op, dispatch.ViewOp) and op.parent is not None:
+            self.schedules[op.parent] = None
+
+    def _verify_region(self, op: Operation, region: Region, visible: set[SSAValue]) -> None:
+        children, unreachable = dominator_tree(region)
+        # A value is visible in the blocks that its own block dominates.
+        pending: list[tuple[Block, bool]] = [(block, True) for block in children[None]]
+        while pending:
+            block, is_entering = pending.pop()
+            if is_entering:
+                self._verify_block(op, block, visible)
+                pending += [(block, False), *((child, True) for child in children[block])]
+            else:
+                visible.difference_update(_values(block))
+        if unreachable:
+            everything = visible.union(*map(_values, region.blocks))
+            for block in unreachable:
+                self._verify_block(op, block, everything)
+
+    def _verify_block(self, parent: Operation, block: Block, visible: set[SSAValue]) -> None:
+        visible.update(block.args)
+        symbols: set[str] = set()
+        for op in block.ops:
+            self.verify_op(op, visible)
+            visible.update(op.results)
+            if isinstance(parent, ModuleOp) and (name := symbol_name(op)) is not None:
+                if name in symbols:
+                    raise _refusal(op, f"@{name} is already defined")
+                symbols.add(name)
+        last = block.last_op
+        if not parent.has_trait(NoTerminator) and not (last and last.has_trait(IsTerminator)):
+            raise _refusal(parent, "each of its blocks must end in a terminator, such as a return")
+
+
+def _values(block: Block) -> list[SSAValue]:
+    return [*block.args, *(result for op in block.ops for result in op.results)]
+
+
+def _verify_successors(op: Operation) -> None:
+    if not op.successors:
+        return
+    require(op.next_op is None, "a branch must end its block")
+    region = op.parent_region()
+    for successor in op.successors:
+        require(successor.parent is region, "it branches out of its region")
+        require(successor.prev_block is not None, "it branches to the entry block")
+    for successor, operands in branch_operands(op):
+        types = [operand.type for operand in operands]
+        require_types("the values for its successor", types, successor.arg_types)
