@@ -1,0 +1,86 @@
+"""Runs lowered IR: launches as bound calls, and what stands between them as the reference does."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.rewriter import Rewriter
+
+from irkit.dialects import dispatch, flow, hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.symbols import referenced_names
+from irkit.interpreters.engine.schedule import BoundRun, Plans, RunOp, Schedule
+from irkit.interpreters.reference import Interpreter
+from irkit.interpreters.reference.interpreter import Frame
+from irkit.interpreters.reference.registry import Value, effect
+
+
+class _Instance(Interpreter):
+    """The memory and the bound calls that one call has to itself."""
+
+    def __init__(
+        self, schedules: dict[Operation, Schedule], variables: dict[Operation, Value]
+    ) -> None:
+        super().__init__()
+        self.variables = variables
+        self._schedule_of = schedules
+        self._bound: dict[tuple[Schedule, int], dict[Operation, BoundRun]] = {}
+
+    def bound(self, op: RunOp, depth: int) -> BoundRun:
+        # A function that calls itself needs an arena for each depth.
+        key = (self._schedule_of[op], depth)
+        if key not in self._bound:
+            self._bound[key] = key[0].bind()
+        return self._bound[key][op]
+
+
+@effect(RunOp)
+def _run(frame: Frame, op: RunOp, *operands: Array) -> list[Array]:
+    assert isinstance(frame.interpreter, _Instance)
+    return frame.interpreter.bound(op, len(frame.callers))(operands)
+
+
+class Engine:
+    """Takes a lowered module for its own, and keeps of it only what stands between launches."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._module = module
+        self._schedules: dict[Operation, Schedule] = {}
+        plans = Plans()
+        arenas = [op for op in module.walk() if isinstance(op, dispatch.ArenaOp)]
+        for block in dict.fromkeys(filter(None, (arena.parent for arena in arenas))):
+            schedule = Schedule(block, plans)
+            self._schedules |= dict.fromkeys(schedule.runs, schedule)
+        _drop_packed_weights(module)
+        self._variables: dict[Operation, Value] = {}
+        self._idle: list[_Instance] = []
+        has_state = any(isinstance(op, flow.VariableOp) and op.is_mutable for op in module.ops)
+        self._turn: AbstractContextManager[object] = (
+            threading.Lock() if has_state else nullcontext()
+        )
+        self.checks_passed = 0
+
+    def call(self, function: func.FuncOp, arguments: Sequence[Value]) -> list[Value]:
+        """Safe from several threads. They take turns only if the program has mutable variables."""
+        with self._turn:
+            try:
+                instance = self._idle.pop()
+            except IndexError:
+                instance = _Instance(self._schedules, self._variables)
+            try:
+                instance.checks_passed = 0
+                return instance.call(function, arguments)
+            finally:
+                self.checks_passed += instance.checks_passed
+                self._idle.append(instance)
+
+
+def _drop_packed_weights(module: ModuleOp) -> None:
+    referenced = set(referenced_names(module))
+    for op in list(module.walk()):
+        is_unused = isinstance(op, flow.VariableOp) and op.sym_name.data not in referenced
+        if is_unused or (isinstance(op, hlo.ConstantOp) and not op.result.uses):
+            Rewriter.erase_op(op)

@@ -1,0 +1,172 @@
+"""The launches of one block, taken out of the IR and grouped into straight runs of calls."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.irdl import IRDLOperation, irdl_op_definition, var_operand_def, var_result_def
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from irkit.dialects import dispatch, hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.provenance import derive
+from irkit.dialects.symbols import Symbols
+from irkit.dialects.tensors import is_present, to_numpy
+from irkit.interpreters.engine.kernel_plan import KernelPlan, buffer_of
+from irkit.interpreters.engine.memory import Buffer, aligned_bytes
+from irkit.interpreters.engine.prepared_kernel import PreparedKernel
+
+BoundRun = Callable[[Sequence[Array]], list[Array]]
+
+
+@irdl_op_definition
+class RunOp(IRDLOperation):
+    """Stands, in the engine's own copy of a function, for a run of launches and of reads."""
+
+    name = "irkit.run"
+
+    inputs = var_operand_def()
+    outputs = var_result_def()
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A buffer within one of the schedule's pieces of memory."""
+
+    memory: int
+    offset: int
+    buffer: Buffer
+
+
+@dataclass
+class _Run:
+    inputs: dict[SSAValue, _Place] = field(default_factory=dict)
+    launches: list[tuple[PreparedKernel, list[_Place | None], list[_Place]]] = field(
+        default_factory=list
+    )
+    reads: list[_Place] = field(default_factory=list)
+
+
+class Plans:
+    """One plan for each kernel and way of updating in place."""
+
+    def __init__(self) -> None:
+        self._symbols = Symbols()
+        self._plans: dict[object, KernelPlan] = {}
+
+    def of(self, launch: dispatch.LaunchOp) -> KernelPlan:
+        ins = launch.ins
+        overwrites = {
+            output: tuple(index for index, value in enumerate(ins) if value is ins[input])
+            for output, input in launch.in_place.items()
+        }
+        kernel = launch.target(self._symbols)
+        key = (kernel, *overwrites.items())
+        if key not in self._plans:
+            self._plans[key] = KernelPlan(kernel, overwrites)
+        return self._plans[key]
+
+
+class Schedule:
+    """Replaces a block's `dispatch` ops with `RunOp`s. It is immutable, and shared by threads."""
+
+    def __init__(self, block: Block, plans: Plans) -> None:
+        self.runs: dict[Operation, _Run] = {}
+        self._sizes: list[int] = []
+        self._scratch_size = 0
+        places: dict[SSAValue, _Place] = {}
+        pending: list[Operation] = []
+        declarations: list[Operation] = []
+        for op in list(block.ops):
+            if isinstance(op, dispatch.ArenaOp):
+                places[op.result] = self._reserve(Buffer((op.size.value.data,), np.dtype(np.uint8)))
+                declarations.append(op)
+            elif isinstance(op, dispatch.ViewOp):
+                places[op.result] = _Place(
+                    places[op.arena].memory, op.extent[0], buffer_of(op.result)
+                )
+                declarations.append(op)
+            elif not isinstance(op, hlo.ConstantOp):
+                # A launch may overwrite what a read before it has yet to copy out.
+                follows_read = pending and isinstance(pending[-1], dispatch.ReadOp)
+                joins = dispatch.ReadOp if follows_read else (dispatch.LaunchOp, dispatch.ReadOp)
+                if pending and not isinstance(op, joins):
+                    self._replace(pending, places, plans)
+                    pending = []
+                if isinstance(op, dispatch.LaunchOp | dispatch.ReadOp):
+                    pending.append(op)
+        for op in reversed(declarations):
+            block.erase_op(op)
+
+    def _reserve(self, buffer: Buffer) -> _Place:
+        self._sizes.append(buffer.size)
+        return _Place(len(self._sizes) - 1, 0, buffer)
+
+    def _replace(self, ops: list[Operation], places: dict[SSAValue, _Place], plans: Plans) -> None:
+        run = _Run()
+        for launch in (op for op in ops if isinstance(op, dispatch.LaunchOp)):
+            constants = [_constant(value) for value in launch.ins]
+            ins: list[_Place | None] = []
+            for value, constant in zip(launch.ins, constants, strict=True):
+                if constant is None and not isinstance(value.owner, dispatch.ViewOp):
+                    # Bound calls need a fixed address, so a tensor of the host is copied to one.
+                    if value not in places:
+                        places[value] = self._reserve(buffer_of(value))
+                    run.inputs[value] = places[value]
+                ins.append(places.get(value))
+            plan = plans.of(launch)
+            self._scratch_size = max(self._scratch_size, plan.scratch_size)
+            outs = [places[value] for value in launch.outs]
+            run.launches.append((PreparedKernel(plan, constants), ins, outs))
+        reads = [op for op in ops if isinstance(op, dispatch.ReadOp)]
+        run.reads = [places[read.view] for read in reads]
+        new = RunOp(operands=[list(run.inputs)], result_types=[[r.result.type for r in reads]])
+        derive(new, ops[0])
+        Rewriter.insert_op(new, InsertPoint.after(ops[-1]))
+        for read, result in zip(reads, new.results, strict=True):
+            read.result.replace_all_uses_with(result)
+        for op in ops:
+            Rewriter.erase_op(op)
+        self.runs[new] = run
+
+    def bind(self) -> dict[Operation, BoundRun]:
+        """Fresh memory, and each run as a function on it. They serve one call at a time."""
+        memories: dict[int, Array] = {}
+        scratch = aligned_bytes(self._scratch_size)
+
+        def view(place: _Place) -> Array:
+            if place.memory not in memories:
+                memories[place.memory] = aligned_bytes(self._sizes[place.memory])
+            return place.buffer.within(memories[place.memory], place.offset)
+
+        return {op: _bind(run, view, scratch) for op, run in self.runs.items()}
+
+
+def _constant(value: SSAValue) -> Array | None:
+    owner = value.owner
+    return (
+        to_numpy(owner.value)
+        if isinstance(owner, hlo.ConstantOp) and is_present(owner.value)
+        else None
+    )
+
+
+def _bind(run: _Run, view: Callable[[_Place], Array], scratch: Array) -> BoundRun:
+    inputs, reads = list(map(view, run.inputs.values())), list(map(view, run.reads))
+    calls = [
+        call
+        for kernel, ins, outs in run.launches
+        for call in kernel.bind(
+            [place and view(place) for place in ins], list(map(view, outs)), scratch
+        )
+    ]
+
+    def bound(arrays: Sequence[Array]) -> list[Array]:
+        for buffer, array in zip(inputs, arrays, strict=True):
+            np.copyto(buffer, array)
+        for call in calls:
+            call()
+        return [buffer.copy() for buffer in reads]
+
+    return bound

@@ -1,0 +1,36 @@
+"""Whether two arrays match, and if not, which element is the worst."""
+
+import numpy as np
+
+from irkit.dialects.elements import Array, Kind, kind_of, widen
+
+
+def mismatch(actual: Array, expected: Array, *, atol: float = 0, rtol: float = 0) -> str | None:
+    """Why `|actual - expected| <= atol + rtol * |expected|` fails somewhere, if it does.
+
+    NaN matches only NaN, an infinity only itself, and an integer only its equal.
+    """
+    if actual.shape != expected.shape:
+        return f"the shape is {list(actual.shape)}, expected {list(expected.shape)}"
+    actual, expected = widen(actual), widen(expected)
+    wide = np.result_type(actual, expected, np.float64)
+    with np.errstate(all="ignore"):
+        error = np.abs(actual.astype(wide) - expected.astype(wide))
+        wrong = actual != expected
+        if kind_of(actual.dtype) in Kind.INEXACT:
+            close = np.isfinite(error) & (error <= atol + rtol * np.abs(expected.astype(wide)))
+            wrong &= ~close & ~_same_with_nan(actual, expected)
+    if not wrong.any():
+        return None
+    badness = np.where(wrong, np.nan_to_num(error, nan=np.inf, posinf=np.inf), -1)
+    worst = np.unravel_index(np.argmax(badness), badness.shape)
+    return (
+        f"{np.count_nonzero(wrong):,} of {wrong.size:,} elements differ; the worst is "
+        f"{[int(index) for index in worst]}: {actual[worst]!s}, expected {expected[worst]!s}"
+    )
+
+
+def _same_with_nan(actual: Array, expected: Array) -> Array:
+    parts = ((actual.real, expected.real), (actual.imag, expected.imag))
+    real, imaginary = ((a == b) | (np.isnan(a) & np.isnan(b)) for a, b in parts)
+    return real & imaginary

@@ -1,0 +1,35 @@
+"""The `dispatch` dialect on a real arena, so that a fault in the plan gives a wrong number."""
+
+import numpy as np
+
+from irkit.dialects import dispatch
+from irkit.dialects.elements import Array
+from irkit.dialects.tensors import dtype_of, shape_of
+from irkit.interpreters.reference.interpreter import Frame, finish
+from irkit.interpreters.reference.registry import effect
+
+
+@effect(dispatch.ArenaOp)
+def _arena(frame: Frame, op: dispatch.ArenaOp) -> Array:
+    return np.empty(op.size.value.data, np.uint8)
+
+
+@effect(dispatch.ViewOp)
+def _view(frame: Frame, op: dispatch.ViewOp, arena: Array) -> Array:
+    return arena[slice(*op.extent)].view(dtype_of(op.result)).reshape(shape_of(op.result))
+
+
+@effect(dispatch.ReadOp)
+def _read(frame: Frame, op: dispatch.ReadOp, view: Array) -> Array:
+    return view.copy()
+
+
+@effect(dispatch.LaunchOp)
+def _launch(frame: Frame, op: dispatch.LaunchOp, *buffers: Array) -> None:
+    ins, outs = buffers[: len(op.ins)], buffers[len(op.ins) :][: len(op.outs)]
+    results = finish(frame.within(op).run(op.target(frame.interpreter.symbols).body, ins))
+    if len(results) > 1:
+        # A result may be a view of an input that another output overwrites.
+        results = [result.copy() for result in results]
+    for out, result in zip(outs, results, strict=True):
+        np.copyto(out, result)
