@@ -1,0 +1,40 @@
+"""The passes, one to a file. Each is an xDSL `ModulePass`."""
+
+from xdsl.passes import ModulePass
+
+from irkit.transforms.canonicalize import Canonicalize
+from irkit.transforms.compile import Compile
+from irkit.transforms.cse import EliminateCommonSubexpressions
+from irkit.transforms.dce import EliminateDeadCode
+from irkit.transforms.expand_bn import ExpandBatchNorm
+from irkit.transforms.fold_bn import FoldBatchNorm
+from irkit.transforms.fold_constants import FoldConstants
+from irkit.transforms.form_dispatch_regions import FormDispatchRegions
+from irkit.transforms.form_streams import FormStreams
+from irkit.transforms.inline import Inline
+from irkit.transforms.inline_dispatches import InlineDispatches
+from irkit.transforms.lower_to_dispatch import LowerToDispatch
+from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
+from irkit.transforms.sink_below_pool import SinkBelowPool
+
+__all__ = ["PASSES"]
+
+PASSES: dict[str, type[ModulePass]] = {
+    pass_type.name: pass_type
+    for pass_type in (
+        Canonicalize,
+        Compile,
+        EliminateCommonSubexpressions,
+        EliminateDeadCode,
+        ExpandBatchNorm,
+        FoldBatchNorm,
+        FoldConstants,
+        FormDispatchRegions,
+        FormStreams,
+        Inline,
+        InlineDispatches,
+        LowerToDispatch,
+        OutlineDispatchRegions,
+        SinkBelowPool,
+    )
+}

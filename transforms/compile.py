@@ -1,0 +1,53 @@
+"""The whole pipeline, from any stage to the `dispatch` dialect."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from irkit.dialects import dispatch
+from irkit.transforms.canonicalize import Canonicalize
+from irkit.transforms.cse import EliminateCommonSubexpressions
+from irkit.transforms.dce import EliminateDeadCode
+from irkit.transforms.expand_bn import ExpandBatchNorm
+from irkit.transforms.fold_bn import FoldBatchNorm
+from irkit.transforms.form_dispatch_regions import FormDispatchRegions
+from irkit.transforms.inline import Inline
+from irkit.transforms.inline_dispatches import InlineDispatches
+from irkit.transforms.lower_to_dispatch import LowerToDispatch
+from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
+from irkit.transforms.sink_below_pool import SinkBelowPool
+
+_PIPELINE = (
+    # To plain ops in as few functions as can be, so that the rest sees the whole graph.
+    InlineDispatches(),
+    Inline(),
+    # Before any constant is folded, which would round the parameters a first time.
+    FoldBatchNorm(),
+    ExpandBatchNorm(),
+    # From here, weights are constants, and stand on the right of the ops that use them.
+    Canonicalize(),
+    SinkBelowPool(),
+    EliminateCommonSubexpressions(),
+    EliminateDeadCode(),
+    # From here, no value changes: only where it is computed and kept.
+    FormDispatchRegions(),
+    OutlineDispatchRegions(),
+    LowerToDispatch(),
+)
+
+
+@dataclass(frozen=True)
+class Compile(ModulePass):
+    """Run the whole pipeline, from any stage to the dispatch dialect."""
+
+    name = "compile"
+
+    def stages(self, module: ModuleOp) -> tuple[ModulePass, ...]:
+        is_lowered = any(isinstance(op, dispatch.KernelOp) for op in module.ops)
+        return (LowerToDispatch(),) if is_lowered else _PIPELINE
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for stage in self.stages(op):
+            stage.apply(ctx, op)

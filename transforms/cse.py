@@ -1,0 +1,64 @@
+"""Merges ops that have no effects and compute the same value.
+
+    %a = add(%x, %y)                ->    %a = add(%x, %y)
+    %b = add(%x, %y)                      %c = multiply(%a, %a)
+    %c = multiply(%a, %b)
+
+An op merges with one that dominates it in its own region. Regions are kept apart, so that a
+reducer or a loop body never comes to capture what it computed by itself.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+from xdsl.traits import is_side_effect_free
+
+from irkit.dialects.blocks import dominator_tree
+from irkit.dialects.structure import op_key
+from irkit.dialects.symbols import Symbols
+from irkit.transforms.support.constants import loaded_variable
+
+
+@dataclass(frozen=True)
+class EliminateCommonSubexpressions(ModulePass):
+    """Merge ops that compute the same value."""
+
+    name = "cse"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        _merge_within(op.body, Symbols())
+
+
+def _merge_within(region: Region, symbols: Symbols) -> None:
+    children, _ = dominator_tree(region)
+    known: dict[Hashable, Operation] = {}
+    # A block to enter, or the keys that go out of scope on leaving one.
+    pending: list[Block | list[Hashable]] = [*children[None]]
+    while pending:
+        if isinstance(item := pending.pop(), Block):
+            pending += [_merge_block(item, known, symbols), *children[item]]
+        else:
+            for key in item:
+                del known[key]
+
+
+def _merge_block(
+    block: Block, known: dict[Hashable, Operation], symbols: Symbols
+) -> list[Hashable]:
+    added: list[Hashable] = []
+    for op in list(block.ops):
+        for region in op.regions:
+            _merge_within(region, symbols)
+        variable = loaded_variable(op, symbols)
+        if op.results and (variable.is_mutable is None if variable else is_side_effect_free(op)):
+            key = op_key(op)
+            if (first := known.setdefault(key, op)) is op:
+                added.append(key)
+            else:
+                Rewriter.replace_op(op, [], first.results)
+    return added

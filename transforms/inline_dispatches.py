@@ -1,0 +1,48 @@
+"""Turns streams, dispatches and dispatch regions back into plain ops.
+
+    %y = flow.dispatch @ex::@relu[%c4 : index](%x)      ->    %y = maximum(%x, %zero)
+
+Executables that are no longer dispatched go. A dispatch stays if its function has several blocks
+or refers to a symbol, which is out of reach from outside its executable.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from irkit.dialects import flow
+from irkit.dialects.diagnostics import remark
+from irkit.dialects.symbols import Symbols, referenced_names, symbol_name
+from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols, is_internal
+from irkit.transforms.support.inlining import inline_region, replace_with_copy
+
+
+@dataclass(frozen=True)
+class InlineDispatches(ModulePass):
+    """Turn streams, executables and regions back into plain ops."""
+
+    name = "inline-dispatches"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        symbols, leftovers, inlined = Symbols(), [], set()
+        for inner in list(op.walk(region_first=True)):
+            if isinstance(inner, flow.DispatchOp):
+                function = inner.function(symbols)
+                if len(function.body.blocks) > 1 or any(referenced_names(function)):
+                    remark("not inlined: its function has several blocks or uses a symbol", inner)
+                    continue
+                inlined.add(inner.entry_point.root_reference.data)
+                leftovers += [value.owner for value in inner.operands]
+                leftovers += replace_with_copy(inner, function.body.block, inner.inputs)
+            elif isinstance(inner, flow.DispatchRegionOp | flow.StreamFragmentOp):
+                leftovers += [value.owner for value in inner.operands]
+                leftovers += inline_region(inner)
+        erase_dead(leftovers)
+        erase_unused_symbols(
+            op,
+            lambda s: (
+                isinstance(s, flow.ExecutableOp) and (is_internal(s) or symbol_name(s) in inlined)
+            ),
+        )

@@ -1,0 +1,109 @@
+"""Lowers to the `dispatch` dialect: kernels, one arena planned by lifetime, and launches.
+
+    %y = flow.dispatch @ex::@f[%c](%x)    ->    %view = dispatch.view %arena[0] : memref<...>
+                                                dispatch.launch @relu ins(%x) outs(%view)
+                                                %y = dispatch.read %view
+
+It starts from any stage, and forms and outlines regions for the ops that have none. A dispatch
+stays as it is unless its function is one block of HLO ops on tensors of static shape.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from irkit.dialects import dispatch, flow, hlo
+from irkit.dialects.blocks import reverse_postorder
+from irkit.dialects.captures import captured_values
+from irkit.dialects.diagnostics import remark
+from irkit.dialects.provenance import derive
+from irkit.dialects.symbols import Symbols, UniqueNames, referenced_names
+from irkit.dialects.tensors import is_static
+from irkit.interpreters.engine.table import default_algorithm, is_anchor
+from irkit.transforms.form_dispatch_regions import FormDispatchRegions
+from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
+from irkit.transforms.support.arena import Planner
+from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols
+from irkit.transforms.support.host import host_blocks
+from irkit.transforms.support.inlining import inline_region
+from irkit.transforms.support.kernel_names import kernel_name
+
+
+@dataclass(frozen=True)
+class LowerToDispatch(ModulePass):
+    """Lower to the dispatch dialect: buffers, offsets and launches."""
+
+    name = "lower-to-dispatch"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for inner in list(op.walk(region_first=True)):
+            if isinstance(inner, flow.StreamFragmentOp):
+                inline_region(inner)
+        FormDispatchRegions().apply(ctx, op)
+        OutlineDispatchRegions().apply(ctx, op)
+
+        kernels, planner, workloads = _Kernels(), Planner(), []
+        for block in host_blocks(op):
+            dispatches = [inner for inner in block.ops if isinstance(inner, flow.DispatchOp)]
+            lowered = {inner: kernel for inner in dispatches if (kernel := kernels.of(inner))}
+            if lowered:
+                workloads += [inner.workload.owner for inner in lowered]
+                planner.lower(block, lowered)
+        erase_dead(workloads)
+        erase_unused_symbols(op, lambda symbol: isinstance(symbol, flow.ExecutableOp))
+        for function in [inner for inner in op.walk() if isinstance(inner, func.FuncOp)]:
+            _put_definitions_first(function)
+
+
+class _Kernels:
+    """One kernel for each function that is dispatched."""
+
+    def __init__(self) -> None:
+        self._symbols = Symbols()
+        self._kernels: dict[func.FuncOp, dispatch.KernelOp | None] = {}
+        self._names: dict[ModuleOp, UniqueNames] = {}
+
+    def of(self, op: flow.DispatchOp) -> dispatch.KernelOp | None:
+        function = op.function(self._symbols)
+        if function not in self._kernels:
+            self._kernels[function] = self._build(op, function) if _fits(function) else None
+        if self._kernels[function] is None:
+            remark("not lowered: it is not one block of HLO ops on static shapes", op)
+        return self._kernels[function]
+
+    def _build(self, op: flow.DispatchOp, function: func.FuncOp) -> dispatch.KernelOp:
+        executable = self._symbols.find(op, op.entry_point, flow.DispatchEntryOp).parent_op()
+        module = executable and executable.parent_op()
+        assert executable is not None and isinstance(module, ModuleOp)
+        if module not in self._names:
+            self._names[module] = UniqueNames.within(module)
+        body = function.body.clone()
+        *ops, terminator = body.ops
+        Rewriter.replace_op(terminator, dispatch.ReturnOp(*terminator.operands))
+        anchor = next(filter(is_anchor, ops), None)
+        name = self._names[module].claim(kernel_name(body.block))
+        kernel = dispatch.KernelOp(name, body, anchor and default_algorithm(anchor).NAME)
+        derive(kernel, op)
+        Rewriter.insert_op(kernel, InsertPoint.before(executable))
+        return kernel
+
+
+def _fits(function: func.FuncOp) -> bool:
+    if len(function.body.blocks) != 1 or any(referenced_names(function)):
+        return False
+    *ops, _ = function.body.ops
+    values = (*function.args, *(result for op in ops for result in op.results))
+    return all(map(is_static, values)) and all(
+        isinstance(op, hlo.HloOp) and op.FUSION is not hlo.Fusion.NONE and not captured_values(op)
+        for op in ops
+    )
+
+
+def _put_definitions_first(function: func.FuncOp) -> None:
+    """A launch is written without types, so its operands must stand above it in the text."""
+    order = dict.fromkeys([*reverse_postorder(function.body), *function.body.blocks])
+    function.body.add_block([function.body.detach_block(block) for block in order])

@@ -1,0 +1,68 @@
+"""Moves each dispatch region into an executable. Regions that are alike share one.
+
+    %y = flow.dispatch.region[%c](%a = %x) {...}   ->   flow.executable @main_ex_dispatch_0 {...}
+                                                        %y = flow.dispatch @...::@...[%c](%x)
+
+A region stays if it has effects, which a dispatch must not, or refers to a symbol, which is out
+of reach from within an executable.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import is_side_effect_free
+
+from irkit.dialects import flow
+from irkit.dialects.diagnostics import remark
+from irkit.dialects.provenance import derive
+from irkit.dialects.structure import region_key
+from irkit.dialects.symbols import UniqueNames, referenced_names
+
+
+@dataclass(frozen=True)
+class OutlineDispatchRegions(ModulePass):
+    """Turn regions into deduplicated flow.executables and flow.dispatch ops."""
+
+    name = "outline-dispatch-regions"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for module in [inner for inner in op.walk() if isinstance(inner, ModuleOp)]:
+            _outline_within(module)
+
+
+def _outline_within(module: ModuleOp) -> None:
+    names = UniqueNames.within(module)
+    executables: dict[Hashable, str] = {}
+    for function in [op for op in module.ops if isinstance(op, func.FuncOp)]:
+        for region in [op for op in function.walk() if isinstance(op, flow.DispatchRegionOp)]:
+            if not is_side_effect_free(region) or any(referenced_names(region)):
+                remark("not outlined: it has effects or uses a symbol", region)
+                continue
+            if not function.is_ancestor(region):
+                continue  # it went along with a region around it
+            key = region_key(region.body)
+            if (name := executables.get(key)) is None:
+                name = names.claim(f"{function.sym_name.data}_ex_dispatch_{len(executables)}")
+                executables[key] = name
+                Rewriter.insert_op(_executable(name, region), InsertPoint.before(function))
+            call = flow.DispatchOp(
+                SymbolRefAttr(name, [name]), region.operands, region.result_types
+            )
+            call.location = region.location
+            Rewriter.replace_op(region, call)
+
+
+def _executable(name: str, region: flow.DispatchRegionOp) -> flow.ExecutableOp:
+    body = Rewriter.move_region_contents_to_new_regions(region.body)
+    *_, terminator = body.ops
+    Rewriter.replace_op(terminator, func.ReturnOp(*terminator.operands))
+    executable = flow.ExecutableOp(
+        func.FuncOp(name, (body.block.arg_types, region.result_types), body)
+    )
+    derive(executable, region)
+    return executable

@@ -1,0 +1,125 @@
+"""Moves a bias and a ReLU to after the max pool that follows them, where there is less to do.
+
+    %1 = maximum(add(%0, %bias), %zero)            %2 = max_pool(%0), padded with -inf
+    %2 = max_pool(pad(%1, %zero))            ->    %3 = maximum(add(%2, %bias), %zero)
+
+Both are monotonic, so no bit changes. A pad with the ReLU's own floor becomes the pool's padding.
+Nothing moves if a value has a second user, if the bias varies along the window or is not finite,
+or if a window could meet padding alone.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array, Kind, kind_of
+from irkit.dialects.hlo.attributes import Pairs, pairs_attr
+from irkit.dialects.hlo.regions import sole_op
+from irkit.dialects.hlo.window import Window
+from irkit.dialects.tensors import compact, element_of, is_static, shape_of, size_of, tensor_type
+from irkit.interpreters.reference.layout import align
+from irkit.transforms.support.cleanup import erase_dead
+from irkit.transforms.support.constants import constant, constant_of, splat_of
+from irkit.transforms.support.positions import replace_value
+
+
+@dataclass(frozen=True)
+class SinkBelowPool(ModulePass):
+    """Apply a bias and a ReLU after the max pool that follows them."""
+
+    name = "sink-below-pool"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for pool in [inner for inner in op.walk() if isinstance(inner, hlo.ReduceWindowOp)]:
+            if _is_plain_max_pool(pool):
+                _sink(pool)
+
+
+def _is_plain_max_pool(pool: hlo.ReduceWindowOp) -> bool:
+    window, initial = pool.decode(), splat_of(pool.init_values[0])
+    return (
+        sole_op(pool.body) is hlo.MaximumOp
+        and initial is not None
+        and kind_of(initial.dtype) is Kind.FLOAT
+        and bool(np.isneginf(float(initial)))
+        and {*window.dilations, *window.base_dilations} == {1}
+        and is_static(pool.results[0])
+        and element_of(pool.inputs[0]) == element_of(pool.results[0])
+    )
+
+
+def _sink(pool: hlo.ReduceWindowOp) -> None:
+    window, value = pool.decode(), pool.inputs[0]
+    padding = _absorbed_padding(value, window)
+    if padding is not None:
+        value = value.owner.operands[0]  # pyright: ignore[reportAttributeAccessIssue]
+    padding = padding or window.padding
+    amounts = zip(padding, window.sizes, strict=True)
+    if (
+        not is_static(value)
+        or not size_of(value)
+        or any(max(pair) >= size for pair, size in amounts)
+    ):
+        return
+    sliding = [
+        size > 1 or stride > 1 or any(pair)
+        for size, stride, pair in zip(window.sizes, window.strides, padding, strict=True)
+    ]
+    chain: list[tuple[type[hlo.BinaryOp], Array]] = []
+    while value.has_one_use() and isinstance(op := value.owner, hlo.AddOp | hlo.MaximumOp):
+        if (operand := _repeated(op.rhs, sliding)) is None:
+            break
+        chain.append((type(op), operand))
+        value = op.lhs
+    if not chain:
+        return
+    ops: list[Operation] = [pool.clone({pool.inputs[0]: value})]
+    ops[0].properties["padding"] = pairs_attr(padding)
+    result, shape = ops[0].results[0], shape_of(pool.results[0])
+    for op_type, operand in reversed(chain):
+        axes = [axis for axis, size in enumerate(operand.shape) if size != 1]
+        small = constant(
+            operand.squeeze(), tensor_type(operand.squeeze().shape, element_of(result))
+        )
+        spread = hlo.BroadcastInDimOp.to(shape, small.result, axes)
+        ops += [small, spread, op_type.of(result, spread.result)]
+        result = ops[-1].results[0]
+    replace_value(pool.results[0], ops)
+    erase_dead([pool])
+
+
+def _absorbed_padding(value: SSAValue, window: Window) -> Pairs | None:
+    """The pool's padding with that of a pad before it, if no element is below the pad's value."""
+    pad = value.owner
+    if not isinstance(pad, hlo.PadOp) or not isinstance(relu := pad.operand.owner, hlo.MaximumOp):
+        return None
+    (low, high, interior), floor = pad.amounts, splat_of(relu.rhs)
+    fill, own = splat_of(pad.padding_value), window.padding
+    if (
+        floor is None
+        or fill is None
+        or floor.tobytes() != fill.tobytes()
+        or not value.has_one_use()
+    ):
+        return None
+    if any(interior) or min(*low, *high, *(min(pair) for pair in own)) < 0:
+        return None
+    return tuple((a + b, c + d) for a, c, (b, d) in zip(low, high, own, strict=True))
+
+
+def _repeated(value: SSAValue, sliding: list[bool]) -> Array | None:
+    """A finite constant that is the same along each sliding axis, with size 1 there."""
+    array = constant_of(value)
+    if isinstance(spread := value.owner, hlo.BroadcastInDimOp):
+        small = constant_of(spread.operand)
+        array = None if small is None else align(small, spread.axes, len(sliding))
+    if array is None:
+        return None
+    array = compact(array)
+    varies = any(slides and size != 1 for slides, size in zip(sliding, array.shape, strict=True))
+    return None if varies or not np.isfinite(array).all() else array

@@ -1,0 +1,1 @@
+"""What several passes need, and is no pass itself."""

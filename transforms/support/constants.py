@@ -1,0 +1,46 @@
+"""Finding the constant behind a value, and making new ones."""
+
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from irkit.dialects import flow, hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.symbols import Symbols
+from irkit.dialects.tensors import compact, from_numpy, is_present, is_splat, to_numpy
+
+
+def loaded_variable(op: object, symbols: Symbols) -> flow.VariableOp | None:
+    """The variable that an op loads, directly or through an address in plain sight."""
+    if isinstance(op, flow.VariableLoadOp):
+        return op.target(symbols)
+    if isinstance(op, flow.VariableLoadIndirectOp):
+        address = op.address.owner
+        return address.target(symbols) if isinstance(address, flow.VariableAddressOp) else None
+    return None
+
+
+def constant_of(value: SSAValue) -> Array | None:
+    owner = value.owner
+    is_known = isinstance(owner, hlo.ConstantOp) and is_present(owner.value)
+    return to_numpy(owner.value) if is_known else None  # pyright: ignore[reportAttributeAccessIssue]
+
+
+def unbroadcast(value: SSAValue) -> SSAValue:
+    while isinstance(value.owner, hlo.BroadcastInDimOp):
+        value = value.owner.operand
+    return value
+
+
+def splat_of(value: SSAValue) -> Array | None:
+    """The one element of a splat constant, which may stand behind broadcasts."""
+    owner = unbroadcast(value).owner
+    if isinstance(owner, hlo.ConstantOp) and is_splat(owner.value) and is_present(owner.value):
+        return compact(to_numpy(owner.value)).reshape(())
+    return None
+
+
+def constant(array: Array, type: Attribute) -> hlo.ConstantOp:
+    return hlo.ConstantOp(from_numpy(array, type))
+
+
+def is_splat_constant(op: Operation) -> bool:
+    return isinstance(op, hlo.ConstantOp) and is_splat(op.value)

@@ -1,0 +1,32 @@
+"""Names that say what a kernel fuses, such as `conv3x3_bias_relu`."""
+
+from xdsl.ir import Block, Operation
+
+from irkit.dialects import hlo
+from irkit.dialects.hlo.regions import sole_op
+from irkit.transforms.support.constants import splat_of
+
+_POOLS = {hlo.MaximumOp: "max_pool", hlo.MinimumOp: "min_pool", hlo.AddOp: "sum_pool"}
+_MOST_WORDS = 6
+
+
+def kernel_name(block: Block) -> str:
+    *ops, _ = block.ops
+    silent = (hlo.ConstantOp, hlo.BroadcastInDimOp)
+    words = [_word(op) for op in ops if not isinstance(op, silent)]
+    if len(words) > _MOST_WORDS:
+        words[_MOST_WORDS - 1 :] = [f"and_{len(words) - _MOST_WORDS + 1}_more"]
+    return "_".join(words) or ("broadcast" if ops else "copy")
+
+
+def _word(op: Operation) -> str:
+    if isinstance(op, hlo.ConvolutionOp):
+        return "conv" + "x".join(map(str, op.decode().window.sizes))
+    if isinstance(op, hlo.ReduceWindowOp):
+        return _POOLS.get(sole_op(op.body), "reduce_window")  # pyright: ignore
+    if isinstance(op, hlo.MaximumOp) and any(splat_of(value) == 0 for value in op.operands):
+        return "relu"
+    repeated = (hlo.BroadcastInDimOp, hlo.ConstantOp)
+    if isinstance(op, hlo.AddOp) and any(isinstance(v.owner, repeated) for v in op.operands):
+        return "bias"
+    return op.name.rpartition(".")[2]
