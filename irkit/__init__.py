@@ -1,0 +1,21 @@
+"""Read, transform and run the IR of machine-learning compilers.
+
+program = irkit.load("resnet50.mlir", weights="weights.npz")
+folded = program.apply("fold-bn")
+y = folded.run(x)
+"""
+
+from irkit.dialects.diagnostics import ProgramWarning
+from irkit.dialects.errors import CheckError, Error, UnsupportedError, UsageError
+from irkit.program import Program, load, parse
+
+__all__ = [
+    "CheckError",
+    "Error",
+    "Program",
+    "ProgramWarning",
+    "UnsupportedError",
+    "UsageError",
+    "load",
+    "parse",
+]

@@ -1,0 +1,44 @@
+"""Run programs that check themselves, and print a line for each file."""
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+
+from irkit.checking import Verdict, check_file
+from irkit.commands.common import Command, Reader, describe_unexpected
+from irkit.dialects.text import Source
+from irkit.pipeline import run_passes
+from irkit.program import Program
+from irkit.progress import progress
+
+_COMMAND = Command("irkit-check", __doc__, "irkit-check tests/*.mlir --pass fold-bn --engine fast")
+_COMMAND.add_argument(
+    "files", nargs="+", metavar="FILE", help="an MLIR file, or - for standard input"
+)
+_COMMAND.add_engine_flag("reference")
+_COMMAND.add_pass_flags()
+_COMMAND.add_reading_flags()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return _COMMAND.run(_check, argv)
+
+
+def _check(options: argparse.Namespace) -> int:
+    reader, totals = Reader(options), Counter[str]()
+
+    def prepare(source: Source) -> Program:
+        program = reader.read(source)
+        run_passes(reader.passes, program.context, program.module)
+        return program
+
+    for path in options.files:
+        try:
+            with progress(f"checking {path}"):
+                verdict = check_file(path, prepare, options.engine)
+        except Exception as error:  # one file must not keep the others from being checked
+            verdict = Verdict("FAIL", path, describe_unexpected(error))
+        totals[verdict.status] += 1
+        print(verdict, flush=True)
+    print(f"{totals['PASS']} passed, {totals['FAIL']} failed, {totals['UNSUPPORTED']} unsupported")
+    return int(totals["PASS"] < totals.total())

@@ -1,0 +1,150 @@
+"""What the commands share: their flags, their messages and their exit status."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from irkit.dialects.diagnostics import Diagnostic, handled_by
+from irkit.dialects.errors import Error, UsageError, clip, render, suggestion
+from irkit.dialects.text import Source, new_context
+from irkit.pipeline import resolve_passes
+from irkit.plugins import load_plugins
+from irkit.program import Program, from_source
+from irkit.transforms import PASSES
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # slow, and seldom needed
+
+        print(f"{parser.prog} {version('irkit-mlir')}")
+        parser.exit()
+
+
+class Command(argparse.ArgumentParser):
+    def __init__(self, name: str, description: str | None, *examples: str) -> None:
+        super().__init__(
+            prog=name,
+            description=description,
+            epilog="examples:\n" + "\n".join(f"  {example}" for example in examples),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+
+    def add_reading_flags(self) -> None:
+        add = self.add_argument
+        add("--weights", metavar="FILE", help="a .npz or .safetensors file, bound by name")
+        add(
+            "--load",
+            action="append",
+            default=[],
+            metavar="FILE.py",
+            help="add its passes and dialects",
+        )
+        add(
+            "--allow-unregistered-dialect", action="store_true", help="keep unknown ops as they are"
+        )
+
+    def add_pass_flags(self) -> None:
+        add = self.add_argument
+        add(
+            "-p",
+            "--pass",
+            "--passes",
+            dest="passes",
+            action="append",
+            default=[],
+            metavar="PIPELINE",
+            help="a pass, or several as a,b{option=1}; may be repeated",
+        )
+        add("--remarks", action="store_true", help="say why a fold or a fusion was refused")
+
+    def add_engine_flag(self, default: str) -> None:
+        self.add_argument(
+            "--engine",
+            choices=("fast", "reference"),
+            default=default,
+            help="fast compiles first; reference runs the IR as it stands (default: %(default)s)",
+        )
+
+    def error(self, message: str) -> Any:
+        self.exit(2, f"{self.prog}: {render('error', message, None)}\nsee {self.prog} --help\n")
+
+    def _normalized(self, word: str) -> str:
+        """Long flags take `_` for `-`, MLIR's `--mlir-` prefix, and MLIR's single dash."""
+        flag, equals, value = word.partition("=")
+        name = "--" + flag.lstrip("-").replace("_", "-").removeprefix("mlir-")
+        is_known = word.startswith("-") and name in self._option_string_actions
+        return name + equals + value if is_known else word
+
+    def parse(self, argv: Sequence[str] | None) -> argparse.Namespace:
+        words = [self._normalized(word) for word in (sys.argv[1:] if argv is None else argv)]
+        for word in words[: words.index("--") if "--" in words else None]:
+            flag = word.partition("=")[0]
+            if flag.startswith("--") and flag not in self._option_string_actions:
+                known = [*self._option_string_actions, *(f"--pass {name}" for name in PASSES)]
+                self.error(f"unknown flag '{clip(flag)}'{suggestion(flag, known)}")
+        return self.parse_intermixed_args(words)
+
+    def run(self, body: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
+        options = self.parse(argv)
+        try:
+            with handled_by(lambda d: self.show(d, remarks=getattr(options, "remarks", False))):
+                status = body(options)
+            sys.stdout.flush()
+            return status
+        except Error as error:
+            self.show(Diagnostic("error", error.message, error.position))
+            return 2 if isinstance(error, UsageError) else 1
+        except BrokenPipeError:
+            # The reader has all that it wants. Python would complain again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except KeyboardInterrupt:
+            return 130
+        except Exception as error:
+            if os.environ.get("IRKIT_TRACEBACK"):
+                raise
+            self.show(Diagnostic("error", describe_unexpected(error)))
+            return 1
+
+    def show(self, diagnostic: Diagnostic, *, remarks: bool = False) -> None:
+        if diagnostic.severity != "remark" or remarks:
+            prefix = "" if diagnostic.position else f"{self.prog}: "
+            print(f"{prefix}{diagnostic}", file=sys.stderr)
+
+
+def describe_unexpected(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    cause = f"{type(error).__name__}: {clip(str(error), 200)}"
+    return f"internal error: {cause} (IRKIT_TRACEBACK=1 shows where)"
+
+
+class Reader:
+    """Reads programs as the flags ask. Wrong passes are refused before any file is read."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.plugins = load_plugins(options.load)
+        self.passes = resolve_passes(getattr(options, "passes", []), self.plugins.passes)
+        self.context = new_context(
+            self.plugins.dialects, allow_unregistered=options.allow_unregistered_dialect
+        )
+        self._weights = options.weights
+
+    def read(self, source: Source) -> Program:
+        return from_source(source, self._weights, self.context)
+
+
+def at_least(minimum: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < minimum:
+            raise argparse.ArgumentTypeError(f"must be at least {minimum}")
+        return int(text)
+
+    return integer

@@ -1,0 +1,157 @@
+"""Read a program, apply passes to it, and print it."""
+
+import argparse
+import inspect
+import sys
+import time
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from irkit.commands.common import Command, Reader, at_least
+from irkit.commands.expectations import unmet
+from irkit.dialects.diagnostics import Diagnostic, handled_by, note
+from irkit.dialects.errors import Error, UsageError, plural
+from irkit.dialects.text import SYNTAXES, Source, print_module
+from irkit.files import read_source, replacing
+from irkit.pipeline import run_passes
+from irkit.program import Program, save
+from irkit.progress import progress
+from irkit.transforms import PASSES
+
+TERMINAL_ELEMENTS = 100
+
+_COMMAND = Command(
+    "irkit-opt",
+    __doc__,
+    "irkit-opt --pass fold-bn resnet50.mlir",
+    "irkit-opt model.mlir --weights w.npz -p compile --save-weights out.safetensors -o out.mlir",
+)
+_add = _COMMAND.add_argument
+_add("input", nargs="?", default="-", help="an MLIR file (default: standard input)")
+_add(
+    "-o",
+    "--output",
+    default="-",
+    metavar="FILE",
+    help="where the IR goes (default: standard output)",
+)
+_COMMAND.add_pass_flags()
+_COMMAND.add_reading_flags()
+_add("--save-weights", metavar="FILE", help="move the weights to a .npz or .safetensors file")
+_add("--syntax", choices=SYNTAXES, help="the spelling to print (default: as it came)")
+_add(
+    "--print-op-generic",
+    dest="syntax",
+    action="store_const",
+    const="generic",
+    help="--syntax generic",
+)
+_add(
+    "--elide-elementsattrs-if-larger",
+    dest="elide_above",
+    type=at_least(0),
+    metavar="N",
+    help=f"leave out constants of over N elements (default: {TERMINAL_ELEMENTS} on a terminal)",
+)
+_add("--print-ir-after-all", action="store_true", help="print the IR after each pass, to stderr")
+_add("--timing", action="store_true", help="print each pass's time, to stderr")
+_add("--split-input-file", action="store_true", help="treat each part between // ----- by itself")
+_add("--verify-diagnostics", action="store_true", help="match messages with expected-* comments")
+_add("--list-passes", action="store_true", help="list the passes and exit")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return _COMMAND.run(lambda options: _Job(options).run(), argv)
+
+
+class _Job:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._options = options
+        self._reader = Reader(options)
+        self._seconds: list[tuple[str, float]] = []
+        self._failed = False
+
+    def run(self) -> int:
+        options = self._options
+        if options.list_passes:
+            for name, pass_type in sorted((PASSES | self._reader.plugins.passes).items()):
+                print(f"{name:26}{(inspect.getdoc(pass_type) or ' ').splitlines()[0]}")
+            return 0
+        if options.split_input_file and options.save_weights:
+            raise UsageError("--save-weights takes one program, so not --split-input-file")
+        source = read_source(options.input)
+        programs = list(
+            map(self._attempt, source.split() if options.split_input_file else [source])
+        )
+        del source
+        if self._failed and options.output != "-":
+            return 1
+        self._write(programs)
+        if options.timing:
+            for name, seconds in [*self._seconds, ("total", sum(s for _, s in self._seconds))]:
+                print(f"{seconds:9.3f} s  {name}", file=sys.stderr)
+        return int(self._failed)
+
+    def _attempt(self, source: Source) -> Program | None:
+        """One part's errors do not keep the next from being tried."""
+        program, problems = None, list[Diagnostic]()
+        try:
+            if self._options.verify_diagnostics:
+                with handled_by(problems.append):
+                    program = self._transform(source)
+            else:
+                program = self._transform(source)
+        except Error as error:
+            problems.append(Diagnostic("error", error.message, error.position))
+        if self._options.verify_diagnostics:
+            problems = unmet(source, problems, remarks=self._options.remarks)
+        for problem in problems:
+            _COMMAND.show(problem)
+            self._failed = True
+        return program
+
+    def _transform(self, source: Source) -> Program:
+        start = time.perf_counter()
+        with progress(f"reading {source.name}"):
+            program = self._reader.read(source)
+        self._seconds.append(("read", time.perf_counter() - start))
+
+        def observe(stage: ModulePass, module: ModuleOp, seconds: float) -> None:
+            self._seconds.append((stage.name, seconds))
+            if self._options.print_ir_after_all:
+                print(f"// -----// IR Dump After {stage.name} //----- //", file=sys.stderr)
+                syntax = self._options.syntax or program.syntax
+                print_module(
+                    module, sys.stderr, syntax, elide_above=self._limit(sys.stderr.isatty())
+                )
+
+        for step in self._reader.passes:
+            with progress(f"applying {step.name}"):
+                run_passes([step], program.context, program.module, observe)
+        return program
+
+    def _limit(self, is_terminal: bool) -> int | None:
+        given = self._options.elide_above
+        return TERMINAL_ELEMENTS if given is None and is_terminal else given
+
+    def _write(self, programs: list[Program | None]) -> None:
+        options, start, elided = self._options, time.perf_counter(), 0
+        is_terminal = options.output == "-" and sys.stdout.isatty()
+        limit = self._limit(is_terminal)
+        with progress("writing", enabled=not is_terminal):
+            if options.split_input_file:
+                with replacing(options.output) as file:
+                    for index, program in enumerate(programs):
+                        file.write("// -----\n" if index else "")
+                        if program is not None:
+                            syntax = options.syntax or program.syntax
+                            elided += print_module(program.module, file, syntax, elide_above=limit)
+            elif programs[0] is not None:
+                elided = save(
+                    programs[0], options.output, options.save_weights, options.syntax, limit
+                )
+        self._seconds.append(("write", time.perf_counter() - start))
+        if elided and options.elide_above is None:
+            note(f"{plural(elided, 'large constant')} elided; -o FILE or a pipe gets them whole")

@@ -1,0 +1,132 @@
+"""Run a function of a program, and print, save or check its results."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import ml_dtypes
+import numpy as np
+
+from irkit.commands.common import Command, Reader, at_least
+from irkit.dialects.diagnostics import note, warn
+from irkit.dialects.elements import Array, Kind, kind_of, widen
+from irkit.dialects.errors import CheckError, Error, UsageError, plural
+from irkit.entry_points import select_function, with_random_rest
+from irkit.files import read_source, replacing, write_array
+from irkit.interpreters.reference.comparison import mismatch
+from irkit.pipeline import run_passes
+from irkit.progress import progress
+from irkit.values import format_value, native, parse_value, summarize
+
+_RELATIVE_TO_LARGEST = 2e-5
+_TERMINAL_ELEMENTS = 1024
+
+
+def _tolerance(text: str) -> float:
+    if not float(text) >= 0:
+        raise argparse.ArgumentTypeError("must not be negative")
+    return float(text)
+
+
+_COMMAND = Command(
+    "irkit-run",
+    __doc__,
+    "irkit-run model.mlir --weights w.npz --input @x.npy --output @y.npy",
+    "irkit-run add.mlir --input '2x2xf32=1 2 3 4' --input 2x2xf32=0.5 --engine reference",
+)
+_add = _COMMAND.add_argument
+_add("program", help="an MLIR file, or - for standard input")
+_add("--function", metavar="NAME", help="default: main, else the only exported or public one")
+_add(
+    "--input",
+    action="append",
+    default=[],
+    metavar="VALUE",
+    help="@x.npy or 2x2xf32=1,2,3,4, once for each argument; the rest are seeded random",
+)
+_add(
+    "--output",
+    action="append",
+    default=[],
+    metavar="@FILE",
+    help="a .npy file, once for each result",
+)
+_add("--expected-output", action="append", default=[], metavar="VALUE", help="once for each result")
+_add(
+    "--atol",
+    type=_tolerance,
+    help="absolute tolerance (default: 2e-5 of the largest expected value)",
+)
+_add("--rtol", type=_tolerance, default=0.0, help="tolerance relative to each value (default: 0)")
+_add("--seed", type=at_least(0), default=0, help="for the inputs that are not given (default: 0)")
+_COMMAND.add_engine_flag("fast")
+_COMMAND.add_pass_flags()
+_COMMAND.add_reading_flags()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return _COMMAND.run(_run, argv)
+
+
+def _run(options: argparse.Namespace) -> int:
+    reader = Reader(options)
+    for output in options.output:
+        if output != "-" and not output.startswith("@"):
+            raise UsageError(f"--output takes @FILE or -; did you mean '@{output}'?")
+    given, expected = (
+        list(map(parse_value, options.input)),
+        list(map(parse_value, options.expected_output)),
+    )
+    with progress(f"reading {options.program}"):
+        program = reader.read(read_source(options.program))
+        run_passes(reader.passes, program.context, program.module)
+    function = select_function(program.module, options.function)
+    name, count = function.sym_name.data, len(function.function_type.outputs)
+    for flag, values in (("--output", options.output), ("--expected-output", expected)):
+        if len(values) not in (0, count):
+            raise Error(
+                f"@{name} has {plural(count, 'result')}, but {flag} was given {len(values)}"
+            )
+    inputs = with_random_rest(function, given, options.seed)
+    with progress(f"running @{name}"):
+        if options.engine == "fast":
+            results = program.compile(name)(*inputs)
+        else:
+            results = program.run(*inputs, function=name)
+    results = list(results) if isinstance(results, tuple) else [results]
+
+    _deliver(results, options.output or ["-"] * count * (not expected))
+    for index, wanted in enumerate(expected):
+        _compare(index, results[index], wanted, options)
+    for index, result in enumerate(results):
+        if result.size and not np.isfinite(widen(result)).any():
+            if expected:
+                warn(f"result {index} matches, but nothing in it is finite, so that shows nothing")
+            elif result.size > 1:
+                warn(f"nothing in result {index} is finite; are the weights placeholders?")
+    return 0
+
+
+def _deliver(results: list[Array], outputs: list[str]) -> None:
+    with ExitStack() as files:
+        for result, output in zip(results, outputs, strict=False):
+            if output != "-":
+                write_array(files.enter_context(replacing(output[1:], binary=True)), result)
+            elif result.size > _TERMINAL_ELEMENTS and sys.stdout.isatty():
+                print(summarize(result))
+                note("that is a summary; --output @FILE or a pipe gets every element")
+            else:
+                print(format_value(result))
+
+
+def _compare(index: int, result: Array, expected: Array, options: argparse.Namespace) -> None:
+    expected, atol = native(expected, result.dtype, f"expected output {index}"), options.atol
+    if atol is None:
+        sizes, atol = np.abs(widen(expected)), 0.0
+        if kind_of(result.dtype) in Kind.INEXACT:
+            share = max(_RELATIVE_TO_LARGEST, 2 * float(ml_dtypes.finfo(result.dtype).eps))
+            atol = share * float(sizes[np.isfinite(sizes)].max(initial=0))
+    if complaint := mismatch(result, expected, atol=atol, rtol=options.rtol):
+        raise CheckError(f"result {index} does not match: {complaint}")
+    print(f"result {index} matches (atol {atol:.3g}, rtol {options.rtol:.3g})")

@@ -1,0 +1,82 @@
+"""Reading and writing files, with `-` for the standard streams."""
+
+import io
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import Error, clip
+from irkit.dialects.text import Source
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def reading(path: PathLike, what: str) -> Iterator[None]:
+    """Turns whatever a file's reader raises into an `Error`. `what` it should be: "a .npy file"."""
+    try:
+        yield
+    except Error:
+        raise
+    except OSError as error:
+        raise Error(f"cannot read {os.fspath(path)}: {error.strerror or error}") from None
+    except Exception as error:
+        cause = clip(str(error).partition("\n")[0], 120)
+        raise Error(f"cannot read {os.fspath(path)} as {what}: {cause}") from error
+
+
+def _open(path: PathLike) -> IO[bytes]:
+    return io.BytesIO(sys.stdin.buffer.read()) if path == "-" else Path(path).open("rb")
+
+
+def read_source(path: PathLike) -> Source:
+    with reading(path, "UTF-8 text"), _open(path) as file:
+        text = file.read().decode("utf-8-sig")
+    return Source(text, "<stdin>" if path == "-" else os.fspath(path))
+
+
+def read_array(path: PathLike) -> Array:
+    with reading(path, "a .npy file"), _open(path) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def write_array(file: IO[bytes], array: Array) -> None:
+    """numpy's format has no name for bf16 and its kin, so they are written as raw bytes."""
+    is_foreign = array.dtype.type.__module__ != "numpy"
+    np.lib.format.write_array(file, array.view(f"V{array.itemsize}") if is_foreign else array)
+
+
+@contextmanager
+def replacing(path: PathLike, *, binary: bool = False) -> Iterator[IO[Any]]:
+    """A file that takes the place of `path` once it is whole, and leaves no trace otherwise."""
+    if path == "-":
+        yield sys.stdout.buffer if binary else sys.stdout
+        return
+    mode, encoding = ("b", None) if binary else ("", "utf-8")
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # such as /dev/null, or a pipe
+            with Path(path).open(f"w{mode}", encoding=encoding) as file:
+                yield file
+            return
+        target = Path(path).resolve()
+        temporary = target.with_name(f".irkit-{secrets.token_hex(8)}.tmp")
+        try:
+            with temporary.open(f"x{mode}", encoding=encoding) as file:
+                yield file
+            if target.exists():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Error(f"cannot write {os.fspath(path)}: {error.strerror or error}") from None

@@ -1,0 +1,189 @@
+"""A program, and all that can be done with one."""
+
+import io
+import os
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import UsageError, clip, plural
+from irkit.dialects.text import Source, new_context, parse_module, print_module
+from irkit.entry_points import checked_arguments, functions, owned_results, select_function
+from irkit.files import PathLike, read_source, replacing
+from irkit.interpreters.engine import Engine
+from irkit.interpreters.reference import Interpreter
+from irkit.pipeline import PassLike, resolve_passes, run_passes
+from irkit.tracing import Trace, Tracer
+from irkit.transforms.compile import Compile
+from irkit.weight_files import read_weights, require_weights_suffix, write_weights
+from irkit.weights import bind_weights, take_weights
+
+Weights = PathLike | Mapping[str, Any]
+
+_REPR_FUNCTIONS = 3
+
+
+def load(
+    path: PathLike, weights: Weights | None = None, *, context: Context | None = None
+) -> "Program":
+    """Read a program from a file, and bind `weights` to it as `Program.bind` does."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"expected a path, not {clip(repr(path))}")
+    return from_source(read_source(path), weights, context)
+
+
+def parse(
+    text: str, weights: Weights | None = None, *, context: Context | None = None
+) -> "Program":
+    """Read a program from its text."""
+    if not isinstance(text, str):
+        raise UsageError(f"expected the text of a program, not {clip(repr(text))}")
+    return from_source(Source(text), weights, context)
+
+
+def from_source(source: Source, weights: Weights | None, context: Context | None) -> "Program":
+    context = context or new_context()
+    module, syntax = parse_module(source, context)
+    if weights is not None:
+        bind_weights(module, _arrays(weights))
+    return Program(module, syntax=syntax, context=context)
+
+
+def _arrays(weights: Weights) -> Mapping[str, Array]:
+    if isinstance(weights, str | os.PathLike):
+        return read_weights(weights)
+    if not isinstance(weights, Mapping):
+        raise UsageError(f"weights are a path or a mapping, not {clip(repr(weights))}")
+    # Copies, since constants share the memory that they are made from.
+    return {str(name): np.array(value) for name, value in weights.items()}
+
+
+class Program:
+    """A module with the spelling that it prints in. No method changes it."""
+
+    def __init__(
+        self, module: ModuleOp, *, syntax: str = "stablehlo", context: Context | None = None
+    ) -> None:
+        self.module = module
+        self.syntax = syntax
+        self.context = context or new_context()
+
+    def _copy(self) -> "Program":
+        return Program(self.module.clone(), syntax=self.syntax, context=self.context)
+
+    def apply(self, *passes: PassLike) -> "Program":
+        """A new program. Each pass is a name, a pipeline such as `a,b`, or a `ModulePass`."""
+        resolved, copy = resolve_passes(passes), self._copy()
+        run_passes(resolved, copy.context, copy.module)
+        return copy
+
+    def bind(self, weights: Weights) -> "Program":
+        """A new program, in which the variables and arguments of these names are constants."""
+        copy = self._copy()
+        bind_weights(copy.module, _arrays(weights))
+        return copy
+
+    def run(self, *inputs: Any, function: str | None = None) -> Any:
+        """Run on the reference interpreter. Gives an array, or a tuple for several results."""
+        entry = select_function(self.module, function)
+        return _packed(Interpreter().call(entry, checked_arguments(entry, inputs)))
+
+    def trace(self, *inputs: Any, function: str | None = None) -> Trace:
+        """Run on the reference interpreter, and give every value by its name: `values["%12"]`."""
+        entry = select_function(self.module, function)
+        tracer = Tracer(entry)
+        trace = tracer.arguments(checked_arguments(entry, inputs))
+        for step in Interpreter().steps(entry, list(trace.values())):
+            trace |= tracer.values(step)
+        return trace
+
+    def compile(self, function: str | None = None) -> "Compiled":
+        """The function as a callable on the fast engine."""
+        module = self.module.clone()
+        entry = select_function(module, function)
+        for other in functions(module).values():
+            # So that the pipeline keeps the entry, and spends no time on what it never calls.
+            other.sym_visibility = None if other is entry else StringAttr("private")
+            other.attributes.pop("iree.module.export", None)
+        run_passes([Compile()], self.context, module)
+        return Compiled(Engine(module), entry)
+
+    def text(self, syntax: str | None = None, *, elide_above: int | None = None) -> str:
+        """The IR as `xla_hlo`, `stablehlo` or `generic`. The default is how it came."""
+        stream = io.StringIO()
+        print_module(self.module, stream, syntax or self.syntax, elide_above=elide_above)
+        return stream.getvalue()
+
+    def save(
+        self, path: PathLike, *, weights: PathLike | None = None, syntax: str | None = None
+    ) -> None:
+        """Write the IR, with its weights in it or in a `.npz` or `.safetensors` file beside it."""
+        save(self, path, weights, syntax)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        counts = Counter(op.name.rpartition(".")[2] for op in self.module.body.walk())
+        defined = list(functions(self.module).values())
+        lines = [f"<irkit.Program in {self.syntax}: {plural(counts.total(), 'op')}"]
+        lines += [_signature(function) for function in defined[:_REPR_FUNCTIONS]]
+        if len(defined) > _REPR_FUNCTIONS:
+            lines.append(f"and {plural(len(defined) - _REPR_FUNCTIONS, 'more function')}")
+        lines.append(", ".join(f"{count:,} {name}" for name, count in counts.most_common(5)))
+        return "\n  ".join(clip(line, 110) for line in lines if line) + ">"
+
+
+def save(
+    program: Program,
+    path: PathLike,
+    weights: PathLike | None,
+    syntax: str | None,
+    elide_above: int | None = None,
+) -> int:
+    """Neither file is replaced until both are written. Gives the number of elided constants."""
+    module = program.module
+    with ExitStack() as files:
+        text = files.enter_context(replacing(path))
+        if weights is not None:
+            require_weights_suffix(weights)
+            if Path(weights).resolve() == Path(path).resolve():
+                raise UsageError("the IR and its weights cannot go to one file")
+            module = module.clone()
+            file = files.enter_context(replacing(weights, binary=True))
+            write_weights(file, weights, take_weights(module))
+        elided = print_module(module, text, syntax or program.syntax, elide_above=elide_above)
+        text.flush()
+    return elided
+
+
+class Compiled:
+    """Call it with the function's inputs, from any thread. The caller owns the results."""
+
+    def __init__(self, engine: Engine, function: func.FuncOp) -> None:
+        self._engine = engine
+        self._function = function
+
+    def __call__(self, *inputs: Any) -> Any:
+        arguments = checked_arguments(self._function, inputs)
+        return _packed(self._engine.call(self._function, arguments))
+
+    def __repr__(self) -> str:
+        return f"<compiled {clip(_signature(self._function), 110)}>"
+
+
+def _signature(function: func.FuncOp) -> str:
+    return f"@{function.sym_name.data}{function.function_type}"
+
+
+def _packed(results: list[Any]) -> Array | tuple[Array, ...]:
+    arrays = owned_results(results)
+    return arrays[0] if len(arrays) == 1 else tuple(arrays)

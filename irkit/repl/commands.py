@@ -1,0 +1,287 @@
+"""The REPL's commands. Each works out a whole new state before it replaces the old one."""
+
+import inspect
+import re
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from xdsl.context import Context
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import Error, clip, plural, printable, suggestion
+from irkit.dialects.provenance import origin_of, position_of
+from irkit.dialects.text import Source
+from irkit.dialects.text.names import name_values
+from irkit.entry_points import owned_results, select_function, with_random_rest
+from irkit.files import replacing, write_array
+from irkit.interpreters.reference import Step
+from irkit.pipeline import resolve_passes
+from irkit.program import Program, load
+from irkit.progress import progress
+from irkit.repl.execution import Execution
+from irkit.repl.typed_ops import SCRATCH, Fragment, empty_program
+from irkit.tracing import Trace
+from irkit.values import parse_value, summarize, type_name
+
+_SHOWN_ELEMENTS = 16
+_STARTS_IR = re.compile(r'[%"]|(func|module)\b|\w+\.\w')
+
+
+class Quit(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _State:
+    program: Program
+    function: str | None
+    inputs: tuple[Array, ...] = ()
+    execution: Execution | None = None
+    side_values: Mapping[str, Array] | None = None
+    """What typed ops made of the execution's values."""
+
+
+class Shell:
+    def __init__(self, context: Context, passes: Mapping[str, type[ModulePass]]) -> None:
+        self.context = context
+        self.extra_passes = passes
+        self.commands: dict[str, Callable[..., None]] = {
+            name.removeprefix("_do_"): getattr(self, name) for name in vars(Shell) if "_do_" in name
+        }
+        self._state = _State(Program(empty_program(), context=context), SCRATCH)
+        self._earlier: list[_State] = []
+        self._breakpoints: list[str] = []
+
+    @property
+    def values(self) -> Trace:
+        state = self._state
+        return Trace(
+            {**(state.execution.values if state.execution else {}), **(state.side_values or {})}
+        )
+
+    def execute(self, statement: Source) -> None:
+        text = statement.text.strip()
+        if re.fullmatch(r"%\S+", text):
+            return self._do_print(text)
+        if _STARTS_IR.match(text):
+            return self._type_ops(statement)
+        try:
+            name, *words = shlex.split(text.removeprefix(":")) or ["help"]
+        except ValueError as error:
+            raise Error(str(error).lower(), statement.position(0)) from None
+        if (command := self.commands.get({"exit": "quit"}.get(name, name))) is None:
+            hint = suggestion(name, self.commands) or "; 'help' lists them"
+            raise Error(f"unknown command '{clip(name)}'{hint}", statement.position(0))
+        try:
+            inspect.signature(command).bind(*words)
+        except TypeError:
+            raise Error(f"usage: {_usage(name, command)}", statement.position(0)) from None
+        return command(*words)
+
+    def _change(self, state: _State) -> None:
+        """Make `state` current, so that `undo` comes back. Typed ops always show their values."""
+        if state.function == SCRATCH:
+            state = replace(state, execution=self._start(state))
+            assert state.execution is not None
+            state.execution.advance(lambda step: False)
+        self._earlier.append(self._state)
+        self._state = state
+
+    def _start(self, state: _State) -> Execution:
+        function = select_function(state.program.module, state.function)
+        return Execution(function, with_random_rest(function, state.inputs, seed=0))
+
+    def _type_ops(self, statement: Source) -> None:
+        state = self._state
+        fragment = Fragment(statement, state.program)
+        if fragment.defines_symbols:
+            program = Program(
+                fragment.with_symbols(), syntax=state.program.syntax, context=self.context
+            )
+            return self._change(_State(program, state.function, state.inputs))
+        if state.function == SCRATCH:
+            program = Program(fragment.appended(), syntax=fragment.syntax, context=self.context)
+            self._change(_State(program, SCRATCH))
+            execution = self._state.execution
+        else:
+            execution = Execution(*fragment.as_function(self.values))
+            execution.advance(lambda step: False)
+        assert execution is not None
+        keys = [
+            execution.tracer.key(value) for value in fragment.results if origin_of(value.op).names
+        ]
+        shown = {key: execution.values[key] for key in keys if key in execution.values}
+        if state.function != SCRATCH:
+            self._state = replace(state, side_values={**(state.side_values or {}), **shown})
+        return _print_values(shown)
+
+    def open(self, path: str, weights: str | None) -> None:
+        with progress(f"reading {path}"):
+            program = load(path, weights, context=self.context)
+        self._change(_State(program, None))
+        print(repr(program))
+
+    def _do_load(self, file: str, weights: str | None = None) -> None:
+        """Read a program, and bind a weights file to it."""
+        self.open(file, weights)
+
+    def _do_weights(self, file: str) -> None:
+        """Bind a .npz or .safetensors file."""
+        self._change(_State(self._state.program.bind(file), self._state.function))
+
+    def _do_apply(self, pipeline: str) -> None:
+        """Apply passes: fold-bn, or a,b."""
+        state, passes = self._state, resolve_passes([pipeline], self.extra_passes)
+        with progress("applying passes"):
+            self._change(_State(state.program.apply(*passes), state.function, state.inputs))
+        before, after = (sum(1 for _ in s.program.module.body.walk()) for s in (state, self._state))
+        print(f"{before:,} ops -> {plural(after, 'op')}")
+
+    def _do_undo(self) -> None:
+        """Take back the last pass, load, typed op or input."""
+        if not self._earlier:
+            raise Error("there is nothing to undo")
+        self._state = self._earlier.pop()
+
+    def _do_show(self, syntax: str | None = None) -> None:
+        """Print the program, without its large constants."""
+        print(self._state.program.text(syntax, elide_above=_SHOWN_ELEMENTS), end="")
+
+    def _do_write(self, file: str) -> None:
+        """Save the program, whole."""
+        self._state.program.save(file)
+
+    def _do_function(self, name: str) -> None:
+        """Choose the function to run."""
+        program = self._state.program
+        self._change(_State(program, select_function(program.module, name).sym_name.data))
+
+    def _do_input(self, *values: str) -> None:
+        """Set the inputs: @x.npy or '2xf32=1 2' for each. The rest are seeded random."""
+        state = _State(self._state.program, self._state.function, tuple(map(parse_value, values)))
+        self._change(replace(state, execution=self._start(state)))
+
+    def _do_run(self) -> None:
+        """Run from the start, to a breakpoint or the end."""
+        self._advance(self._start(self._state), self._is_breakpoint)
+
+    def _do_continue(self) -> None:
+        """Go on to the next breakpoint or the end."""
+        self._advance(self._paused(), self._is_breakpoint)
+
+    def _do_step(self, count: str = "1") -> None:
+        """Run the next op, or several, and show their values."""
+        if not count.isdecimal() or int(count) < 1:
+            raise Error(f"a count of steps is a positive number, not '{clip(count)}'")
+        left = iter(range(int(count) - 1))
+        self._advance(
+            self._paused(),
+            lambda _, step: _is_written(step.op) and next(left, None) is None,
+            show_all=True,
+        )
+
+    def _paused(self) -> Execution:
+        execution = self._state.execution
+        return execution if execution and execution.results is None else self._start(self._state)
+
+    def _advance(
+        self,
+        execution: Execution,
+        stops: Callable[[Execution, Step], bool],
+        *,
+        show_all: bool = False,
+    ) -> None:
+        with progress("running"):
+            taken = execution.advance(lambda step: stops(execution, step))
+        self._state = replace(self._state, execution=execution)
+        for step, values in taken if show_all else taken[-1:] * (execution.results is None):
+            if _is_written(step.op):
+                print(_describe(step.op))
+                _print_values(values)
+        for index, result in enumerate(owned_results(execution.results or [])):
+            print(f"result {index}: {summarize(result)}")
+
+    def _is_breakpoint(self, execution: Execution, step: Step) -> bool:
+        keys = {execution.tracer.key(value, step.callers) for value in step.values}
+        return _is_written(step.op) and not (keys | _labels(step.op)).isdisjoint(self._breakpoints)
+
+    def _do_break(self, where: str | None = None) -> None:
+        """Pause after an op: %12, a line, or a name such as convolution. Alone, list them."""
+        if where is None:
+            return print("\n".join(self._breakpoints) or "no breakpoints")
+        module = self._state.program.module
+        known = {label for op in module.walk() for label in _labels(op)}
+        known |= {f"%{name}" for name in name_values(module).values()}
+        if not known.issuperset(where.split("/")):
+            raise Error(f"no op matches '{clip(where)}'{suggestion(where, known)}")
+        return self._breakpoints.append(where)
+
+    def _do_delete(self) -> None:
+        """Remove the breakpoints."""
+        self._breakpoints.clear()
+
+    def _value(self, name: str) -> Array:
+        if not self.values:
+            raise Error(f"{name} has no value yet; 'run' or 'step' first")
+        return self.values[name if name.startswith("%") else f"%{name}"]
+
+    def _do_print(self, value: str) -> None:
+        """Show a value, as a summary if it is large. %12 alone does the same."""
+        _print_values({value: self._value(value)})
+
+    def _do_save(self, value: str, file: str) -> None:
+        """Write a value to a .npy file."""
+        array = self._value(value)
+        with replacing(file.removeprefix("@"), binary=True) as output:
+            write_array(output, array)
+
+    def _do_values(self) -> None:
+        """List the values so far."""
+        for name, array in self.values.items():
+            print(f"{name}: {type_name(array)}")
+
+    def _do_help(self) -> None:
+        """Show this."""
+        print("Type an op to see its value: %a = stablehlo.constant dense<1.0> : tensor<2xf32>")
+        for name, command in self.commands.items():
+            print(f"  {_usage(name, command):24}{command.__doc__}")
+
+    def _do_quit(self) -> None:
+        """Leave. So does Ctrl-D."""
+        raise Quit
+
+
+def _usage(name: str, command: Callable[..., None]) -> str:
+    words = [name]
+    for parameter in inspect.signature(command).parameters.values():
+        word = parameter.name.upper() + (
+            "..." if parameter.kind is parameter.VAR_POSITIONAL else ""
+        )
+        words.append(word if parameter.default is parameter.empty else f"[{word}]")
+    return " ".join(words)
+
+
+def _is_written(op: Operation) -> bool:
+    """A broadcast that the text only implies is no step of its own."""
+    return not isinstance(op, hlo.BroadcastInDimOp) or bool(origin_of(op).names)
+
+
+def _labels(op: Operation) -> set[str]:
+    """What a breakpoint may call an op."""
+    position, short = origin_of(op).position, op.name.partition(".")[2]
+    spellings = {f"xla_hlo.{short}"} if isinstance(op, hlo.HloOp) else set()
+    return {op.name, short, *spellings, *([str(position.line)] if position else [])}
+
+
+def _describe(op: Operation) -> str:
+    position = position_of(op)
+    return printable(f"{position}: " * bool(position) + op.name.removeprefix("stablehlo."))
+
+
+def _print_values(values: Mapping[str, Array]) -> None:
+    for name, array in values.items():
+        print(f"{name} = {summarize(array)}")

@@ -1,0 +1,51 @@
+"""A run of the reference interpreter that can pause."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from xdsl.dialects import func
+
+from irkit.dialects.elements import Array
+from irkit.interpreters.reference import Interpreter, Step
+from irkit.interpreters.reference.interpreter import Steps
+from irkit.tracing import Trace, Tracer
+
+
+@dataclass
+class Execution:
+    function: func.FuncOp
+    inputs: list[Array]
+    results: list[Array] | None = None
+    """None until the function has returned."""
+    values: Trace = field(init=False)
+    tracer: Tracer = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tracer = Tracer(self.function)
+        self.values = self.tracer.arguments(self.inputs)
+        self._steps: Steps | None = None
+        self._taken = 0
+
+    def _resume(self) -> Steps:
+        if self._steps is None:
+            # A generator does not survive an error, so the run is replayed up to its pause.
+            self._steps = Interpreter().steps(self.function, self.inputs)
+            for _ in islice(self._steps, self._taken):
+                pass
+        return self._steps
+
+    def advance(self, stops_after: Callable[[Step], bool]) -> list[tuple[Step, dict[str, Array]]]:
+        """Run until `stops_after` a step, or to the end. On an error, nothing has advanced."""
+        steps, taken = self._resume(), list[tuple[Step, dict[str, Array]]]()
+        self._steps = None
+        try:
+            while not taken or not stops_after(taken[-1][0]):
+                step = next(steps)
+                taken.append((step, self.tracer.values(step)))
+        except StopIteration as stop:
+            self.results = stop.value
+        self._steps, self._taken = steps, self._taken + len(taken)
+        for _, values in taken:
+            self.values |= values
+        return taken

@@ -1,0 +1,32 @@
+import os
+import sys
+from pathlib import Path
+
+import lit.formats
+
+here = Path(__file__).parent
+
+config.name = "irkit"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(here)
+config.test_exec_root = str(here.parents[1] / "build" / "lit")
+
+config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+for name, value in os.environ.items():
+    if name == "PYTHONPATH" or name.startswith("OPENBLAS_"):
+        config.environment[name] = value
+
+config.substitutions += [
+    (r"\bFileCheck\b", "filecheck"),
+    # The text survives printing, and a trip through the generic form.
+    (
+        "ROUNDTRIP",
+        "irkit-opt --split-input-file %s > %t.once"
+        " && irkit-opt --split-input-file %t.once | diff %t.once -"
+        " && irkit-opt --split-input-file --syntax generic %s > %t.generic"
+        " && irkit-opt --split-input-file --syntax generic %t.generic | diff %t.generic -"
+        " && filecheck %s < %t.once",
+    ),
+]
