@@ -6,7 +6,7 @@ Both are read.
 
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import FloatAttr, IntegerType, f64
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, Signedness, f64
 from xdsl.ir import Attribute, Dialect
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, opt_prop_def, prop_def
 from xdsl.parser import Parser
@@ -20,6 +20,9 @@ from irkit.dialects.tensors import constant_type, element_of
 __all__ = ["Check"]
 
 DEFAULT_TOLERANCE = 1e-4
+
+_ULP_BOUNDS = ("min_ulp_difference", "max_ulp_difference")
+_UI64 = IntegerType(64, Signedness.UNSIGNED)
 
 
 class CheckOp(IRDLOperation):
@@ -125,6 +128,45 @@ class ExpectAlmostEqConstOp(ConstantCheckOp):
 
 
 @irdl_op_definition
+class ExpectCloseOp(PairCheckOp):
+    """The two are at most one representable value apart, unless it gives other bounds."""
+
+    name = "check.expect_close"
+
+    min_ulp_difference = opt_prop_def(IntegerAttr)
+    max_ulp_difference = opt_prop_def(IntegerAttr)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start, names = parser.pos, [parser.parse_unresolved_operand()]
+        parser.parse_punctuation(",")
+        names.append(parser.parse_unresolved_operand())
+        bounds: dict[str, Attribute] = {}
+        while parser.parse_optional_punctuation(","):
+            if (bound := parser.parse_identifier()) not in _ULP_BOUNDS:
+                parser.raise_error(f"expected {' or '.join(_ULP_BOUNDS)}")
+            parser.parse_punctuation("=")
+            bounds[bound] = IntegerAttr(parser.parse_integer(allow_negative=False), _UI64)
+        bounds |= parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        return syntax.assemble(cls, parser.resolve_operands(names, types, start), [], bounds)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_operand)
+        for name in _ULP_BOUNDS:
+            if isinstance(bound := self.properties.get(name), IntegerAttr):
+                printer.print_string(f", {name} = {bound.value.data}")
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_list(self.operand_types, printer.print_attribute)
+
+    def print_parenthesized(self, printer: Printer) -> None:
+        self.print(printer)
+
+
+@irdl_op_definition
 class ExpectTrueOp(TruthCheckOp):
     name = "check.expect_true"
 
@@ -145,6 +187,7 @@ Check = Dialect(
         ExpectAllTrueOp,
         ExpectAlmostEqConstOp,
         ExpectAlmostEqOp,
+        ExpectCloseOp,
         ExpectEqConstOp,
         ExpectEqOp,
         ExpectFalseOp,

@@ -1,12 +1,14 @@
-"""The `check` ops. One that fails stops the run."""
+"""The `check` ops, and the custom calls that do the same. One that fails stops the run."""
 
-from irkit.dialects import check
+from functools import partial
+
+from irkit.dialects import check, hlo
 from irkit.dialects.elements import Array, widen
-from irkit.dialects.errors import CheckError
-from irkit.dialects.tensors import to_numpy
-from irkit.interpreters.reference.comparison import mismatch
+from irkit.dialects.errors import CheckError, Error
+from irkit.dialects.tensors import dtype_of, to_numpy
+from irkit.interpreters.reference.comparison import mismatch, ulp_mismatch
 from irkit.interpreters.reference.interpreter import Frame
-from irkit.interpreters.reference.registry import effect
+from irkit.interpreters.reference.registry import custom_call, effect
 
 
 def _conclude(frame: Frame, name: str, complaint: str | None) -> None:
@@ -34,3 +36,24 @@ def _expect_true(frame: Frame, op: check.CheckOp, value: Array) -> None:
 @effect(check.ExpectFalseOp)
 def _expect_false(frame: Frame, op: check.CheckOp, value: Array) -> None:
     _conclude(frame, op.name, "it saw a value other than zero" if widen(value).any() else None)
+
+
+@effect(check.ExpectCloseOp)
+def _expect_close(frame: Frame, op: check.ExpectCloseOp, actual: Array, expected: Array) -> None:
+    least = 0 if op.min_ulp_difference is None else op.min_ulp_difference.value.data
+    most = 1 if op.max_ulp_difference is None else op.max_ulp_difference.value.data
+    _conclude(frame, op.name, ulp_mismatch(actual, expected, least=least, most=most))
+
+
+_COMPARISONS = {
+    "check.expect_eq": mismatch,
+    "check.expect_close": partial(ulp_mismatch, most=3),
+    "check.expect_almost_eq": partial(mismatch, atol=1e-3),
+}
+
+
+@custom_call(*_COMPARISONS)
+def _expect_by_call(frame: Frame, op: hlo.CustomCallOp, *operands: Array) -> None:
+    if len(operands) != 2 or op.results or dtype_of(op.inputs[0]) != dtype_of(op.inputs[1]):
+        raise Error(f"@{op.target} takes two tensors of one type, and returns nothing")
+    _conclude(frame, op.target, _COMPARISONS[op.target](*operands))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irkit.dialects.elements import Array, Kind, kind_of, widen
+from irkit.dialects.elements import Array, Kind, bits_of, kind_of, widen
 
 
 def mismatch(actual: Array, expected: Array, *, atol: float = 0, rtol: float = 0) -> str | None:
@@ -20,6 +20,32 @@ def mismatch(actual: Array, expected: Array, *, atol: float = 0, rtol: float = 0
         if kind_of(actual.dtype) in Kind.INEXACT:
             close = np.isfinite(error) & (error <= atol + rtol * np.abs(expected.astype(wide)))
             wrong &= ~close & ~_same_with_nan(actual, expected)
+    return _worst(actual, expected, wrong, error)
+
+
+def ulp_mismatch(actual: Array, expected: Array, *, most: int, least: int = 0) -> str | None:
+    """Why the two are not everywhere between `least` and `most` representable values apart."""
+    if actual.shape != expected.shape or kind_of(actual.dtype) not in Kind.INEXACT:
+        return mismatch(actual, expected)
+    if kind_of(actual.dtype) is Kind.COMPLEX:
+        distance = np.maximum(_ulps(actual.real, expected.real), _ulps(actual.imag, expected.imag))
+    else:
+        distance = _ulps(actual, expected)
+    wrong = (distance < least) | (distance > most)
+    return _worst(widen(actual), widen(expected), wrong, distance.astype(np.float64))
+
+
+def _ulps(first: Array, second: Array) -> Array:
+    # The bits of a float's magnitude count the values between it and zero.
+    a, b = (bits_of(np.asarray(np.abs(x))).astype(np.uint64) for x in (first, second))
+    first, second = widen(first), widen(second)
+    same_side = np.signbit(first) == np.signbit(second)
+    distance = np.where(same_side, np.maximum(a, b) - np.minimum(a, b), a + b)
+    distance = np.where(np.isfinite(first) & np.isfinite(second), distance, ~np.uint64(0))
+    return np.where(_same_with_nan(first, second), np.uint64(0), distance)
+
+
+def _worst(actual: Array, expected: Array, wrong: Array, error: Array) -> str | None:
     if not wrong.any():
         return None
     badness = np.where(wrong, np.nan_to_num(error, nan=np.inf, posinf=np.inf), -1)

@@ -1,8 +1,8 @@
-"""Ops that run other ops: calls, and the regions and executables of `flow`."""
+"""Ops that run other ops: calls, loops, branches, and the regions and executables of `flow`."""
 
 from xdsl.dialects import func
 
-from irkit.dialects import flow, iree
+from irkit.dialects import flow, hlo, iree
 from irkit.interpreters.reference.interpreter import Frame, Steps
 from irkit.interpreters.reference.registry import Value, effect
 
@@ -12,6 +12,19 @@ def _call(frame: Frame, op: func.CallOp, *operands: Value) -> Steps:
     return frame.within(op).call(
         frame.interpreter.symbols.find(op, op.callee, func.FuncOp), operands
     )
+
+
+@effect(hlo.WhileOp)
+def _while(frame: Frame, op: hlo.WhileOp, *operands: Value) -> Steps:
+    inner, carried = frame.within(op, isolated=False), list(operands)
+    while (yield from inner.run(op.cond, carried))[0]:
+        carried = yield from inner.run(op.body, carried)
+    return carried
+
+
+@effect(hlo.IfOp, hlo.CaseOp)
+def _branch(frame: Frame, op: hlo.BranchOp, selector: Value) -> Steps:
+    return frame.within(op, isolated=False).run(op.chosen(int(selector)), [])
 
 
 @effect(flow.DispatchRegionOp)

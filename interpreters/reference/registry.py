@@ -10,16 +10,16 @@ Value = Any
 
 Semantics = Callable[..., Any]
 F = TypeVar("F", bound=Semantics)
+Key = TypeVar("Key")
 
 KERNELS: dict[type[Operation], Semantics] = {}
 EFFECTS: dict[type[Operation], Semantics] = {}
+CUSTOM_CALLS: dict[str, Semantics] = {}
 
 
-def _registrar(
-    table: dict[type[Operation], Semantics], op_types: tuple[type[Operation], ...]
-) -> Callable[[F], F]:
+def _registrar(table: dict[Key, Semantics], keys: tuple[Key, ...]) -> Callable[[F], F]:
     def register(function: F) -> F:
-        table.update(dict.fromkeys(op_types, function))
+        table.update(dict.fromkeys(keys, function))
         return function
 
     return register
@@ -40,3 +40,8 @@ def effect(*op_types: type[Operation]) -> Callable[[F], F]:
     One that runs other ops is a generator: it passes their steps on, and returns its results.
     """
     return _registrar(EFFECTS, op_types)
+
+
+def custom_call(*targets: str) -> Callable[[F], F]:
+    """Register `function(frame, op, *operands)` for the custom calls to these targets."""
+    return _registrar(CUSTOM_CALLS, targets)
