@@ -15,3 +15,4 @@ from irkit.dialects.hlo.layout import *
 from irkit.dialects.hlo.normalization import *
 from irkit.dialects.hlo.reduction import *
 from irkit.dialects.hlo.regions import *
+from irkit.dialects.hlo.slicing import *

@@ -5,18 +5,55 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import irdl_op_definition, operand_def, prop_def, result_def
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import irdl_op_definition, operand_def, prop_def, result_def, var_operand_def
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 
+from irkit.dialects import syntax
 from irkit.dialects.constraints import dims, require, require_axes, require_length
-from irkit.dialects.hlo.attributes import IntArray, Ints, int_array, ints
+from irkit.dialects.elements import Kind
+from irkit.dialects.hlo.attributes import Int, IntArray, Ints, int_array, int_attr, ints
 from irkit.dialects.hlo.base import Fusion, PureOp, common_element
 from irkit.dialects.hlo.window import dilated
-from irkit.dialects.tensors import DYNAMIC, Shape, element_of, shape_of, tensor_type
+from irkit.dialects.tensors import DYNAMIC, Shape, element_of, shape_of, shapes_agree, tensor_type
 
-__all__ = ["BroadcastInDimOp", "PadOp", "ReshapeOp", "TransposeOp"]
+__all__ = [
+    "BroadcastInDimOp",
+    "BroadcastOp",
+    "ConcatenateOp",
+    "IotaOp",
+    "PadOp",
+    "ReshapeOp",
+    "ReverseOp",
+    "TransposeOp",
+]
 
-_SIGNATURE = "attr-dict `:` functional-type(operands, results)"
+SIGNATURE = "attr-dict `:` functional-type(operands, results)"
+
+
+def static_shape(result: SSAValue) -> Shape:
+    shape = shape_of(result)
+    require(DYNAMIC not in shape, f"the result's shape must be static, not {dims(shape)}")
+    return shape
+
+
+def parse_leading_operands(parser: Parser, keyword: str) -> list[UnresolvedOperand]:
+    """`%a, %b, keyword =`, whose last comma an assembly format would take for the list's own."""
+    operands: list[UnresolvedOperand] = []
+    while (operand := parser.parse_optional_unresolved_operand()) is not None:
+        operands.append(operand)
+        parser.parse_punctuation(",")
+    parser.parse_keyword(keyword)
+    parser.parse_punctuation("=")
+    return operands
+
+
+def print_leading_operands(printer: Printer, op: Operation, keyword: str) -> None:
+    printer.print_string(" ")
+    printer.print_list(op.operands, printer.print_operand)
+    printer.print_string(f", {keyword} = ")
 
 
 class LayoutOp(PureOp):
@@ -31,11 +68,6 @@ class LayoutOp(PureOp):
     def infer_types(self) -> Sequence[Attribute]:
         return [tensor_type(self.infer_shape(shape_of(self.operand)), element_of(self.operand))]
 
-    def declared_shape(self) -> Shape:
-        shape = shape_of(self.result)
-        require(DYNAMIC not in shape, f"the result's shape must be static, not {dims(shape)}")
-        return shape
-
 
 @irdl_op_definition
 class BroadcastInDimOp(LayoutOp):
@@ -43,7 +75,7 @@ class BroadcastInDimOp(LayoutOp):
     FUSION: ClassVar = Fusion.BROADCAST
 
     broadcast_dimensions = prop_def(IntArray)
-    assembly_format = f"$operand `,` `dims` `=` $broadcast_dimensions {_SIGNATURE}"
+    assembly_format = f"$operand `,` `dims` `=` $broadcast_dimensions {SIGNATURE}"
 
     @classmethod
     def to(cls, shape: Shape, operand: SSAValue, axes: Iterable[int] = ()) -> Self:
@@ -59,7 +91,7 @@ class BroadcastInDimOp(LayoutOp):
         return ints(self.broadcast_dimensions)
 
     def infer_shape(self, shape: Shape) -> Shape:
-        result, axes = self.declared_shape(), self.axes
+        result, axes = static_shape(self.result), self.axes
         require_length("broadcast_dimensions", axes, len(shape))  # (C2)
         require_axes("broadcast_dimensions", axes, len(result))  # (C3, C4)
         for size, axis in zip(shape, axes, strict=True):  # (C5)
@@ -69,13 +101,46 @@ class BroadcastInDimOp(LayoutOp):
 
 
 @irdl_op_definition
+class BroadcastOp(LayoutOp):
+    """Adds leading axes."""
+
+    name = "stablehlo.broadcast"
+    FUSION: ClassVar = Fusion.BROADCAST
+
+    broadcast_sizes = prop_def(IntArray)
+    assembly_format = f"$operand `,` `sizes` `=` $broadcast_sizes {SIGNATURE}"
+
+    def infer_shape(self, shape: Shape) -> Shape:
+        sizes = ints(self.broadcast_sizes)
+        require(min(sizes, default=0) >= 0, f"the sizes {list(sizes)} must not be negative")
+        return (*sizes, *shape)
+
+
+@irdl_op_definition
+class IotaOp(PureOp):
+    """A count along one axis, broadcast along the others."""
+
+    name = "stablehlo.iota"
+    FUSION: ClassVar = Fusion.BROADCAST
+
+    result = result_def(TensorType)
+    iota_dimension = prop_def(Int)
+    assembly_format = "`dim` `=` $iota_dimension attr-dict `:` type($result)"
+
+    def infer_types(self) -> Sequence[Attribute]:
+        shape = static_shape(self.result)
+        require_axes("the dimension", [self.iota_dimension.value.data], len(shape))  # (C1)
+        return [tensor_type(shape, common_element("the result", self.results, Kind.NUMBER))]
+
+
+@irdl_op_definition
 class ReshapeOp(LayoutOp):
     name = "stablehlo.reshape"
 
-    assembly_format = f"$operand {_SIGNATURE}"
+    assembly_format = f"$operand {SIGNATURE}"
 
     def infer_shape(self, shape: Shape) -> Shape:
-        result = self.declared_shape()
+        result = static_shape(self.result)
         require(  # (C2)
             DYNAMIC in shape or math.prod(shape) == math.prod(result),
             f"{dims(shape)} and {dims(result)} differ in their number of elements",
@@ -88,13 +153,80 @@ class TransposeOp(LayoutOp):
     name = "stablehlo.transpose"
 
     permutation = prop_def(IntArray)
-    assembly_format = f"$operand `,` `dims` `=` $permutation {_SIGNATURE}"
+    assembly_format = f"$operand `,` `dims` `=` $permutation {SIGNATURE}"
 
     def infer_shape(self, shape: Shape) -> Iterable[int]:
         permutation = ints(self.permutation)
         require_length("permutation", permutation, len(shape))  # (C2)
         require_axes("permutation", permutation, len(shape))
         return (shape[axis] for axis in permutation)
+
+
+@irdl_op_definition
+class ReverseOp(LayoutOp):
+    name = "stablehlo.reverse"
+
+    dimensions = prop_def(IntArray)
+
+    def infer_shape(self, shape: Shape) -> Shape:
+        require_axes("dimensions", ints(self.dimensions), len(shape))  # (C2, C3)
+        return shape
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        names = parse_leading_operands(parser, "dims")
+        axes = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+        attributes = parser.parse_optional_attr_dict() | {"dimensions": int_array(axes)}
+        return syntax.assemble(cls, *syntax.parse_signature(parser, names), attributes)
+
+    def print(self, printer: Printer) -> None:
+        print_leading_operands(printer, self, "dims")
+        printer.print_string(str(list(ints(self.dimensions))))
+        syntax.print_attributes(printer, self, but=["dimensions"])
+        syntax.print_signature(printer, self, short=True)
+
+
+@irdl_op_definition
+class ConcatenateOp(PureOp):
+    name = "stablehlo.concatenate"
+    FUSION: ClassVar = Fusion.LAYOUT
+
+    inputs = var_operand_def(TensorType)
+    result = result_def(TensorType)
+    dimension = prop_def(Int)
+
+    @property
+    def axis(self) -> int:
+        return self.dimension.value.data
+
+    def infer_shape(self, shapes: Sequence[Shape]) -> Shape:
+        axis, result = self.axis, shapes[0]
+        require_axes("the dimension", [axis], len(result))  # (C4)
+        for shape in shapes:
+            if not shapes_agree((*result[:axis], DYNAMIC, *result[axis + 1 :]), shape):  # (C2)
+                raise VerifyException(
+                    f"{dims(result)} and {dims(shape)} must differ in dimension {axis} alone"
+                )
+            result = tuple(b if a == DYNAMIC else a for a, b in zip(result, shape, strict=True))
+        sizes = [shape[axis] for shape in shapes]
+        return (*result[:axis], DYNAMIC if DYNAMIC in sizes else sum(sizes), *result[axis + 1 :])
+
+    def infer_types(self) -> Sequence[Attribute]:
+        require(self.inputs, "it needs at least one input")  # (C3)
+        element = common_element("the inputs", self.inputs)  # (C1)
+        return [tensor_type(self.infer_shape(list(map(shape_of, self.inputs))), element)]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        names, axis = parse_leading_operands(parser, "dim"), parser.parse_integer()
+        attributes = parser.parse_optional_attr_dict() | {"dimension": int_attr(axis)}
+        return syntax.assemble(cls, *syntax.parse_signature(parser, names), attributes)
+
+    def print(self, printer: Printer) -> None:
+        print_leading_operands(printer, self, "dim")
+        printer.print_string(str(self.axis))
+        syntax.print_attributes(printer, self, but=["dimension"])
+        syntax.print_signature(printer, self)
 
 
 @irdl_op_definition
@@ -110,7 +242,7 @@ class PadOp(PureOp):
     interior_padding = prop_def(IntArray)
     assembly_format = (
         "$operand `,` $padding_value `,` `low` `=` $edge_padding_low `,` "
-        f"`high` `=` $edge_padding_high `,` `interior` `=` $interior_padding {_SIGNATURE}"
+        f"`high` `=` $edge_padding_high `,` `interior` `=` $interior_padding {SIGNATURE}"
     )
 
     @property

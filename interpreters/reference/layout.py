@@ -1,17 +1,29 @@
 """Kernels of the ops that move elements. They give views wherever numpy can."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from xdsl.dialects import arith
+from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects import flow, hlo, iree
-from irkit.dialects.elements import Array
+from irkit.dialects.elements import Array, DType
 from irkit.dialects.errors import Error
 from irkit.dialects.hlo.attributes import ints
 from irkit.dialects.hlo.window import dilated
-from irkit.dialects.tensors import DYNAMIC, Shape, shape_of, shapes_agree, to_numpy
+from irkit.dialects.tensors import DYNAMIC, Shape, dtype_of, shape_of, shapes_agree, to_numpy
+from irkit.interpreters.reference.elementwise import convert
 from irkit.interpreters.reference.registry import kernel
+
+
+@contextmanager
+def run_time_check() -> Generator[None]:
+    """Lets a kernel apply its op's constraints to the sizes that the types left open."""
+    try:
+        yield
+    except VerifyException as error:
+        raise Error(str(error)) from None
 
 
 @kernel(hlo.ConstantOp, arith.ConstantOp, iree.UnfoldableConstantOp)
@@ -21,9 +33,26 @@ def _constant(op: hlo.ConstantOp) -> Array:
 
 @kernel(hlo.BroadcastInDimOp)
 def _broadcast_in_dim(op: hlo.BroadcastInDimOp, operand: Array) -> Array:
-    shape = shape_of(op.result)
+    return broadcast(operand, op.axes, shape_of(op.result))
+
+
+@kernel(hlo.BroadcastOp)
+def _broadcast(op: hlo.BroadcastOp, operand: Array) -> Array:
+    return np.broadcast_to(operand, op.infer_shape(operand.shape))
+
+
+@kernel(hlo.IotaOp)
+def _iota(op: hlo.IotaOp) -> Array:
+    return iota(shape_of(op.result), op.iota_dimension.value.data, dtype_of(op.result))
+
+
+def iota(shape: Shape, axis: int, dtype: DType) -> Array:
+    return broadcast(convert(np.arange(shape[axis]), dtype), [axis], shape)
+
+
+def broadcast(operand: Array, axes: Sequence[int], shape: Shape) -> Array:
     try:
-        return np.broadcast_to(align(operand, op.axes, len(shape)), shape)
+        return np.broadcast_to(align(operand, axes, len(shape)), shape)
     except ValueError:
         raise Error(f"{list(operand.shape)} cannot be broadcast to {list(shape)}") from None
 
@@ -46,6 +75,18 @@ def _reshape(op: hlo.ReshapeOp, operand: Array) -> Array:
 @kernel(hlo.TransposeOp)
 def _transpose(op: hlo.TransposeOp, operand: Array) -> Array:
     return operand.transpose(ints(op.permutation))
+
+
+@kernel(hlo.ReverseOp)
+def _reverse(op: hlo.ReverseOp, operand: Array) -> Array:
+    return np.flip(operand, ints(op.dimensions))
+
+
+@kernel(hlo.ConcatenateOp)
+def _concatenate(op: hlo.ConcatenateOp, *inputs: Array) -> Array:
+    with run_time_check():
+        op.infer_shape([array.shape for array in inputs])
+    return np.concatenate(inputs, op.axis)
 
 
 @kernel(hlo.PadOp)

@@ -1,0 +1,154 @@
+"""Ops that read or replace one box of a tensor."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import irdl_op_definition, operand_def, prop_def, result_def, var_operand_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from irkit.dialects import syntax
+from irkit.dialects.constraints import dims, require, require_length, require_positive
+from irkit.dialects.elements import Kind
+from irkit.dialects.hlo.attributes import IntArray, Ints, int_array, ints
+from irkit.dialects.hlo.base import Fusion, PureOp, common_element
+from irkit.dialects.hlo.layout import (
+    SIGNATURE,
+    LayoutOp,
+    parse_leading_operands,
+    print_leading_operands,
+)
+from irkit.dialects.tensors import DYNAMIC, Shape, element_of, shape_of, tensor_type
+
+__all__ = ["DynamicSliceOp", "DynamicUpdateSliceOp", "SliceOp"]
+
+_BOUNDS = ("start_indices", "limit_indices", "strides")
+
+
+def sliced_shape(shape: Shape, starts: Ints, limits: Ints, strides: Ints) -> Shape:
+    for what, values in zip(_BOUNDS, (starts, limits, strides), strict=True):
+        require_length(what, values, len(shape))  # (C2)
+    require_positive("the strides", strides)  # (C4)
+    result: list[int] = []
+    for size, start, limit, stride in zip(shape, starts, limits, strides, strict=True):
+        require(  # (C3)
+            0 <= start <= limit and (size == DYNAMIC or limit <= size),
+            f"{start}:{limit} is no range within a size of {'?' if size == DYNAMIC else size}",
+        )
+        result.append(-((start - limit) // stride))
+    return tuple(result)
+
+
+def require_box(what: str, sizes: Shape, shape: Shape) -> None:
+    """A box of these sizes fits in a tensor of this shape."""
+    require_length(what, sizes, len(shape))
+    for size, room in zip(sizes, shape, strict=True):
+        if not (size == DYNAMIC or (size >= 0 and (room == DYNAMIC or size <= room))):
+            raise VerifyException(f"{what} {dims(sizes)} must fit in {dims(shape)}")
+
+
+def _require_starts(starts: Sequence[SSAValue], rank: int) -> None:
+    require_length("the start indices", starts, rank)
+    require(not any(map(shape_of, starts)), "the start indices must have rank 0")
+    if starts:
+        common_element("the start indices", starts, Kind.INTEGER)
+
+
+@irdl_op_definition
+class SliceOp(LayoutOp):
+    """`stablehlo.slice %x [0:2, 1:7:3]`"""
+
+    name = "stablehlo.slice"
+
+    start_indices = prop_def(IntArray)
+    limit_indices = prop_def(IntArray)
+    strides = prop_def(IntArray)
+
+    @property
+    def bounds(self) -> tuple[Ints, Ints, Ints]:
+        """Starts, limits and strides."""
+        return ints(self.start_indices), ints(self.limit_indices), ints(self.strides)
+
+    def infer_shape(self, shape: Shape) -> Shape:
+        return sliced_shape(shape, *self.bounds)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def parse_range() -> Ints:
+            start = parser.parse_integer()
+            parser.parse_punctuation(":")
+            limit = parser.parse_integer()
+            has_stride = parser.parse_optional_punctuation(":") is not None
+            return start, limit, parser.parse_integer() if has_stride else 1
+
+        operand = parser.parse_unresolved_operand()
+        ranges = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parse_range)
+        bounds = {name: int_array(row[i] for row in ranges) for i, name in enumerate(_BOUNDS)}
+        attributes = parser.parse_optional_attr_dict() | bounds
+        return syntax.assemble(cls, *syntax.parse_signature(parser, [operand]), attributes)
+
+    def print(self, printer: Printer) -> None:
+        ranges = (
+            f"{start}:{limit}" if stride == 1 else f"{start}:{limit}:{stride}"
+            for start, limit, stride in zip(*self.bounds, strict=True)
+        )
+        printer.print_string(" ")
+        printer.print_operand(self.operand)
+        printer.print_string(f" [{', '.join(ranges)}]")
+        syntax.print_attributes(printer, self, but=_BOUNDS)
+        syntax.print_signature(printer, self)
+
+
+@irdl_op_definition
+class DynamicSliceOp(PureOp):
+    """A box of fixed sizes, whose corner is moved as far as it takes for the box to fit."""
+
+    name = "stablehlo.dynamic_slice"
+    FUSION: ClassVar = Fusion.LAYOUT
+
+    operand = operand_def(TensorType)
+    start_indices = var_operand_def(TensorType)
+    result = result_def(TensorType)
+    slice_sizes = prop_def(IntArray)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        shape, sizes = shape_of(self.operand), ints(self.slice_sizes)
+        _require_starts(self.start_indices, len(shape))  # (C2, C3)
+        require(DYNAMIC not in sizes, "the slice sizes must not be negative")
+        require_box("the slice sizes", sizes, shape)  # (C2, C4)
+        return [tensor_type(sizes, element_of(self.operand))]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        names = parse_leading_operands(parser, "sizes")
+        sizes = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+        attributes = parser.parse_optional_attr_dict() | {"slice_sizes": int_array(sizes)}
+        return syntax.assemble(cls, *syntax.parse_signature(parser, names), attributes)
+
+    def print(self, printer: Printer) -> None:
+        print_leading_operands(printer, self, "sizes")
+        printer.print_string(str(list(ints(self.slice_sizes))))
+        syntax.print_attributes(printer, self, but=["slice_sizes"])
+        syntax.print_signature(printer, self)
+
+
+@irdl_op_definition
+class DynamicUpdateSliceOp(PureOp):
+    name = "stablehlo.dynamic_update_slice"
+    FUSION: ClassVar = Fusion.LAYOUT
+
+    operand = operand_def(TensorType)
+    update = operand_def(TensorType)
+    start_indices = var_operand_def(TensorType)
+    result = result_def(TensorType)
+    assembly_format = f"operands {SIGNATURE}"
+
+    def infer_types(self) -> Sequence[Attribute]:
+        element = common_element("the operand and the update", self.operands[:2])  # (C2)
+        shape = shape_of(self.operand)
+        require_box("the update's shape", shape_of(self.update), shape)  # (C3, C6)
+        _require_starts(self.start_indices, len(shape))  # (C4, C5)
+        return [tensor_type(shape, element)]

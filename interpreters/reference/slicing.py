@@ -1,0 +1,47 @@
+"""Kernels of the ops that read or replace one box. A slice is a view."""
+
+from collections.abc import Sequence
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.hlo.attributes import Ints, ints
+from irkit.dialects.hlo.slicing import require_box, sliced_shape
+from irkit.dialects.tensors import Shape
+from irkit.interpreters.reference.layout import run_time_check
+from irkit.interpreters.reference.registry import kernel
+
+
+@kernel(hlo.SliceOp)
+def _slice(op: hlo.SliceOp, operand: Array) -> Array:
+    return strided_slice(operand, *op.bounds)
+
+
+def strided_slice(array: Array, starts: Ints, limits: Ints, strides: Ints) -> Array:
+    with run_time_check():
+        sliced_shape(array.shape, starts, limits, strides)
+    return array[(*map(slice, starts, limits, strides), ...)]
+
+
+def clamped_box(shape: Shape, starts: Sequence[Array], sizes: Shape) -> tuple[slice, ...]:
+    """The box of these sizes that lies within `shape`, and starts nearest to `starts`."""
+    with run_time_check():
+        require_box("the box", sizes, shape)
+    box: list[slice] = []
+    for room, start, size in zip(shape, starts, sizes, strict=True):
+        first = max(0, min(int(start), room - size))
+        box.append(slice(first, first + size))
+    return tuple(box)
+
+
+@kernel(hlo.DynamicSliceOp)
+def _dynamic_slice(op: hlo.DynamicSliceOp, operand: Array, *starts: Array) -> Array:
+    return operand[(*clamped_box(operand.shape, starts, ints(op.slice_sizes)), ...)]
+
+
+@kernel(hlo.DynamicUpdateSliceOp)
+def _dynamic_update_slice(
+    op: hlo.DynamicUpdateSliceOp, operand: Array, update: Array, *starts: Array
+) -> Array:
+    result = operand.copy()
+    result[clamped_box(operand.shape, starts, update.shape)] = update
+    return result
