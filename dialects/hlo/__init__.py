@@ -6,10 +6,12 @@ What a family lists in its `__all__` is part of the dialect.
 from irkit.dialects.hlo.attributes import *
 from irkit.dialects.hlo.base import *
 from irkit.dialects.hlo.constant import *
+from irkit.dialects.hlo.contraction import *
 from irkit.dialects.hlo.control_flow import *
 from irkit.dialects.hlo.convolution import *
 from irkit.dialects.hlo.convolution_layout import *
 from irkit.dialects.hlo.custom_call import *
+from irkit.dialects.hlo.dot_algorithm import *
 from irkit.dialects.hlo.elementwise import *
 from irkit.dialects.hlo.layout import *
 from irkit.dialects.hlo.normalization import *

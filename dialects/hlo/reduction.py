@@ -1,10 +1,10 @@
 """Ops that combine many elements into one through a region."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Region
 from xdsl.irdl import (
     SameVariadicOperandSize,
     irdl_op_definition,
@@ -15,16 +15,20 @@ from xdsl.irdl import (
     var_operand_def,
     var_result_def,
 )
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.printer import Printer
 from xdsl.traits import RecursiveMemoryEffect
 
-from irkit.dialects.constraints import require, require_length
-from irkit.dialects.hlo.attributes import IntArray, ints, pairs
+from irkit.dialects import syntax
+from irkit.dialects.constraints import require, require_axes, require_length
+from irkit.dialects.hlo.attributes import IntArray, Ints, int_array, ints, pairs
 from irkit.dialects.hlo.base import Fusion, HloOp, common_element, common_shape
-from irkit.dialects.hlo.regions import reducer_elements
+from irkit.dialects.hlo.elementwise import BinaryOp, CommutativeOp
+from irkit.dialects.hlo.regions import reducer, reducer_elements, sole_op
 from irkit.dialects.hlo.window import Window
-from irkit.dialects.tensors import Shape, shape_of, tensor_type
+from irkit.dialects.tensors import Shape, element_of, shape_of, tensor_type
 
-__all__ = ["ReduceWindowOp"]
+__all__ = ["ReduceOp", "ReduceWindowOp", "ReductionOp"]
 
 
 class ReductionOp(HloOp):
@@ -49,6 +53,107 @@ class ReductionOp(HloOp):
             for pair in zip(self.inputs, self.init_values, strict=True)
         ]
         return [tensor_type(shape, element) for element in reducer_elements(self.body, elements)]
+
+
+@irdl_op_definition
+class ReduceOp(ReductionOp):
+    """`stablehlo.reduce(%x init: %zero) applies stablehlo.add across dimensions = [1] : ...`
+
+    Any other region follows the types, as `reducer(%total: t, %element: t) {...}`.
+    """
+
+    name = "stablehlo.reduce"
+
+    dimensions = prop_def(IntArray)
+
+    @property
+    def axes(self) -> Ints:
+        return ints(self.dimensions)
+
+    def infer_shape(self, shape: Shape) -> Shape:
+        require_axes("dimensions", self.axes, len(shape))  # (C4, C5)
+        return tuple(size for axis, size in enumerate(shape) if axis not in self.axes)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        given = parser.parse_comma_separated_list(
+            parser.Delimiter.NONE, lambda: _parse_input(parser)
+        )
+        applied = _parse_applied_op(parser) if parser.parse_optional_keyword("applies") else None
+        for token in ("across", "dimensions", "="):
+            parser.parse_characters(token)
+        axes = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+        attributes = parser.parse_optional_attr_dict() | {"dimensions": int_array(axes)}
+        names = [name for column in zip(*given, strict=True) for name in column]
+        operands, results = syntax.parse_signature(parser, names)
+        body = reducer(applied, element_of(operands[0])) if applied else _parse_reducer(parser)
+        return syntax.assemble(cls, operands, results, attributes, [body])
+
+    def print(self, printer: Printer) -> None:
+        def print_input(index: int) -> None:
+            with printer.in_parens():
+                printer.print_operand(self.inputs[index])
+                printer.print_string(" init: ")
+                printer.print_operand(self.init_values[index])
+
+        count, applied = len(self.inputs), self._applied_op()
+        printer.print_list(range(count), print_input)
+        printer.print_string(f" applies {applied.name}" if applied else "")
+        printer.print_string(f" across dimensions = {list(self.axes)}")
+        syntax.print_attributes(printer, self, but=["dimensions"])
+        syntax.print_signature(printer, self)
+        if applied is None:
+            arguments = self.body.block.args
+            printer.print_string("\n reducer")
+            for pair in zip(arguments[:count], arguments[count:], strict=True):
+                with printer.in_parens():
+                    printer.print_list(pair, printer.print_block_argument)
+                printer.print_string(" ")
+            printer.print_region(self.body, print_entry_block_args=False)
+
+    def _applied_op(self) -> type[CommutativeOp] | None:
+        """The op for `applies`, where that says all that the region does."""
+        applied, block = sole_op(self.body), self.body.block
+        if applied is None or not issubclass(applied, CommutativeOp):
+            return None
+        is_promoted = element_of(block.args[0]) != element_of(self.inputs[0])
+        return None if is_promoted or any(op.attributes for op in block.ops) else applied
+
+
+def _parse_input(parser: Parser) -> tuple[UnresolvedOperand, UnresolvedOperand]:
+    with parser.in_parens():
+        input = parser.parse_unresolved_operand()
+        parser.parse_keyword("init")
+        parser.parse_punctuation(":")
+        return input, parser.parse_unresolved_operand()
+
+
+def _parse_applied_op(parser: Parser) -> type[BinaryOp]:
+    start = parser.pos
+    name = parser.parse_identifier()
+    op_type = parser.ctx.get_optional_op(name)
+    if op_type is None or not issubclass(op_type, CommutativeOp):
+        parser.raise_error(f"'applies' takes a commutative HLO op, which {name} is not", start)
+    return op_type
+
+
+def _parse_reducer(parser: Parser) -> Region:
+    """The arguments are written in a pair for each input, but the block has all totals first."""
+
+    def argument() -> Parser.Argument:
+        parsed = parser.parse_argument()
+        parser.parse_optional_location()
+        return parsed
+
+    parser.parse_keyword("reducer")
+    totals: list[Parser.Argument] = []
+    elements: list[Parser.Argument] = []
+    while parser.parse_optional_punctuation("("):
+        totals.append(argument())
+        parser.parse_punctuation(",")
+        elements.append(argument())
+        parser.parse_punctuation(")")
+    return parser.parse_region([*totals, *elements])
 
 
 @irdl_op_definition

@@ -34,8 +34,9 @@ class ReturnOp(PureOp):
 
 def reducer(op_type: type[BinaryOp], element: Attribute) -> Region:
     """The region that applies one binary op to two elements."""
-    block = Block(arg_types=[tensor_type((), element)] * 2)
-    combined = op_type.of(*block.args)
+    scalar = tensor_type((), element)
+    block = Block(arg_types=[scalar, scalar])
+    combined = op_type.create(operands=block.args, result_types=[scalar])
     block.add_ops([combined, ReturnOp(combined.result)])
     return Region(block)
 

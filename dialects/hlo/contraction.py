@@ -1,0 +1,195 @@
+"""Sums of products over shared axes: `dot_general`, and the ops that are special cases of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import ArrayAttr, TensorType
+from xdsl.ir import Attribute
+from xdsl.irdl import (
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from irkit.dialects import syntax
+from irkit.dialects.constraints import dims, require, require_axes
+from irkit.dialects.errors import suggestion
+from irkit.dialects.hlo.attributes import Ints, Precision, PrecisionAttr, RecordAttr
+from irkit.dialects.hlo.base import Fusion, PureOp
+from irkit.dialects.hlo.dot_algorithm import DotAlgorithmAttr
+from irkit.dialects.tensors import DYNAMIC, Shape, element_of, shape_of, shapes_agree, tensor_type
+
+__all__ = ["ContractionOp", "DotDimensions", "DotDimensionsAttr", "DotGeneralOp", "DotOp"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DotDimensions:
+    """The result has the batching axes, then the free axes of `lhs`, then those of `rhs`."""
+
+    lhs_batching_dimensions: Ints = ()
+    rhs_batching_dimensions: Ints = ()
+    lhs_contracting_dimensions: Ints = ()
+    rhs_contracting_dimensions: Ints = ()
+
+    def lhs_free_dimensions(self, rank: int) -> Ints:
+        paired = self.lhs_batching_dimensions + self.lhs_contracting_dimensions
+        return tuple(axis for axis in range(rank) if axis not in paired)
+
+    def rhs_free_dimensions(self, rank: int) -> Ints:
+        paired = self.rhs_batching_dimensions + self.rhs_contracting_dimensions
+        return tuple(axis for axis in range(rank) if axis not in paired)
+
+    def output_shape(self, lhs: Shape, rhs: Shape) -> Shape:
+        batching = self.lhs_batching_dimensions, self.rhs_batching_dimensions
+        contracting = self.lhs_contracting_dimensions, self.rhs_contracting_dimensions
+        for side, (name, shape) in enumerate((("lhs", lhs), ("rhs", rhs))):  # (C3) to (C8)
+            what = f"the batching and contracting dimensions of {name}"
+            require_axes(what, batching[side] + contracting[side], len(shape))
+
+        def paired_sizes(what: str, left_axes: Ints, right_axes: Ints) -> list[int]:
+            left, right = tuple(lhs[i] for i in left_axes), tuple(rhs[i] for i in right_axes)
+            complaint = f"the {what} sizes must agree, not be {dims(left)} and {dims(right)}"
+            require(shapes_agree(left, right), complaint)
+            return [b if a == DYNAMIC else a for a, b in zip(left, right, strict=True)]
+
+        paired_sizes("contracting", *contracting)  # (C2, C10)
+        return (
+            *paired_sizes("batching", *batching),  # (C1, C9)
+            *(lhs[axis] for axis in self.lhs_free_dimensions(len(lhs))),
+            *(rhs[axis] for axis in self.rhs_free_dimensions(len(rhs))),
+        )
+
+
+@irdl_attr_definition
+class DotDimensionsAttr(RecordAttr[DotDimensions]):
+    name = "stablehlo.dot"
+    RECORD: ClassVar = DotDimensions
+
+
+class ContractionOp(PureOp):
+    """The result's element type is free, and so may be wider than the operands'."""
+
+    FUSION: ClassVar = Fusion.ANCHOR
+    CLAUSES: ClassVar[tuple[str, ...]]
+    """The keywords that may follow the operands."""
+
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
+    result = result_def(TensorType)
+    precision_config = opt_prop_def(ArrayAttr[PrecisionAttr])
+
+    def decode(self) -> DotDimensions:
+        raise NotImplementedError
+
+    def infer_types(self) -> Sequence[Attribute]:
+        precisions = self.precision_config or ()
+        require(len(precisions) <= 2, "precision_config must have at most 2 entries")  # (C11)
+        shape = self.decode().output_shape(shape_of(self.lhs), shape_of(self.rhs))
+        return [tensor_type(shape, element_of(self.result))]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        names = [parser.parse_unresolved_operand()]
+        parser.parse_punctuation(",")
+        names.append(parser.parse_unresolved_operand())
+        attributes = _parse_clauses(parser, cls.CLAUSES) | parser.parse_optional_attr_dict()
+        return syntax.assemble(cls, *syntax.parse_signature(parser, names), attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_operand)
+        self.print_clauses(printer)
+        syntax.print_attributes(printer, self, but=self.properties)
+        syntax.print_signature(printer, self)
+
+    def print_clauses(self, printer: Printer) -> None:
+        if self.precision_config is not None:
+            precisions = ", ".join(precision.data for precision in self.precision_config)
+            printer.print_string(f", precision = [{precisions}]")
+
+
+@irdl_op_definition
+class DotOp(ContractionOp):
+    """The product of vectors or matrices."""
+
+    name = "stablehlo.dot"
+    CLAUSES: ClassVar = ("precision",)
+
+    def decode(self) -> DotDimensions:
+        ranks = [len(shape_of(operand)) for operand in self.operands]
+        require(set(ranks) <= {1, 2}, f"the operands must have rank 1 or 2, not {ranks}")
+        return DotDimensions(
+            lhs_contracting_dimensions=(ranks[0] - 1,), rhs_contracting_dimensions=(0,)
+        )
+
+
+@irdl_op_definition
+class DotGeneralOp(ContractionOp):
+    """`stablehlo.dot_general %a, %b, batching_dims = [0] x [0], contracting_dims = [2] x [1]`"""
+
+    name = "stablehlo.dot_general"
+    CLAUSES: ClassVar = ("batching_dims", "contracting_dims", "precision", "algorithm")
+
+    dot_dimension_numbers = prop_def(DotDimensionsAttr)
+    algorithm = opt_prop_def(DotAlgorithmAttr)
+
+    def decode(self) -> DotDimensions:
+        return self.dot_dimension_numbers.data
+
+    def infer_types(self) -> Sequence[Attribute]:
+        precisions = {precision.data for precision in self.precision_config or ()}
+        complaint = "with an algorithm, the precision must be DEFAULT"
+        require(self.algorithm is None or precisions <= {Precision.DEFAULT}, complaint)  # (C21)
+        return super().infer_types()
+
+    def print_clauses(self, printer: Printer) -> None:
+        axes = self.decode()
+        if axes.lhs_batching_dimensions:
+            lhs, rhs = axes.lhs_batching_dimensions, axes.rhs_batching_dimensions
+            printer.print_string(f", batching_dims = {list(lhs)} x {list(rhs)}")
+        lhs, rhs = axes.lhs_contracting_dimensions, axes.rhs_contracting_dimensions
+        printer.print_string(f", contracting_dims = {list(lhs)} x {list(rhs)}")
+        super().print_clauses(printer)
+        if self.algorithm is not None:
+            printer.print_string(", algorithm = ")
+            self.algorithm.print_parameter(printer)
+
+
+def _parse_clauses(parser: Parser, keywords: Sequence[str]) -> dict[str, Attribute]:
+    def integers() -> Ints:
+        return tuple(
+            parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+        )
+
+    attributes: dict[str, Attribute] = {}
+    axes: dict[str, Ints] = {}
+    remaining = list(keywords)
+    while parser.parse_optional_punctuation(","):
+        start = parser.pos
+        if (keyword := parser.parse_identifier()) not in remaining:
+            parser.raise_error(f"unexpected '{keyword}'{suggestion(keyword, remaining)}", start)
+        remaining.remove(keyword)
+        parser.parse_punctuation("=")
+        if keyword == "precision":
+            precisions = parser.parse_comma_separated_list(
+                parser.Delimiter.SQUARE, lambda: PrecisionAttr.parse_parameter(parser)
+            )
+            attributes["precision_config"] = ArrayAttr(map(PrecisionAttr, precisions))
+        elif keyword == "algorithm":
+            attributes[keyword] = DotAlgorithmAttr(DotAlgorithmAttr.parse_parameter(parser))
+        else:
+            role = keyword.removesuffix("_dims")
+            axes[f"lhs_{role}_dimensions"] = integers()
+            parser.parse_keyword("x")
+            axes[f"rhs_{role}_dimensions"] = integers()
+    if "contracting_dims" in remaining:
+        parser.raise_error("expected ', contracting_dims = [...] x [...]'")
+    if axes:
+        attributes["dot_dimension_numbers"] = DotDimensionsAttr(DotDimensions(**axes))
+    return attributes

@@ -1,0 +1,62 @@
+"""The product of stacks of matrices, in every element type. Dots and convolution rest on it."""
+
+import numpy as np
+
+from irkit.dialects.elements import Array, DType, Kind, kind_of, working_dtype
+
+_FEW_TERMS = 8
+_FEW_PRODUCTS = 1024
+
+
+def accumulator_dtype(lhs: DType, rhs: DType, result: DType) -> DType:
+    """The type in which products are summed: the widest inexact one, and no float below f32.
+
+    Integers wrap, so the result's own type loses nothing that the result would keep.
+    """
+    dtypes = [working_dtype(dtype) for dtype in (lhs, rhs, result)]
+    inexact = [dtype for dtype in dtypes if kind_of(dtype) in Kind.INEXACT]
+    return np.result_type(*inexact) if inexact else dtypes[-1]
+
+
+def matmul(lhs: Array, rhs: Array) -> Array:
+    """`[batch, rows, depth] @ [batch, depth, columns]`, both of one accumulator type."""
+    depth = lhs.shape[-1]
+    if kind_of(lhs.dtype) not in Kind.INEXACT:
+        return _exact_matmul(lhs, rhs)
+    if depth <= _FEW_TERMS and lhs.size * rhs.shape[-1] <= _FEW_PRODUCTS:
+        return _ordered_matmul(lhs, rhs)
+    return _for_blas(lhs) @ _for_blas(rhs)
+
+
+def _for_blas(matrices: Array) -> Array:
+    """BLAS takes rows or columns that lie side by side, and no stride of zero, as in a splat."""
+    low, high = sorted(matrices.strides[-2:])
+    return matrices if low == matrices.itemsize < high else np.ascontiguousarray(matrices)
+
+
+def _exact_matmul(lhs: Array, rhs: Array) -> Array:
+    """numpy has no BLAS for integers, but f64 is exact while no sum passes 2^53."""
+
+    def magnitude(array: Array) -> int:
+        return max(int(array.max(initial=0)), -int(array.min(initial=0)))
+
+    if magnitude(lhs) * magnitude(rhs) * lhs.shape[-1] > 2**53:
+        return lhs @ rhs
+    sums = lhs.astype(np.float64, order="C") @ rhs.astype(np.float64, order="C")
+    return sums.astype(np.int64).astype(lhs.dtype)
+
+
+def _ordered_matmul(lhs: Array, rhs: Array) -> Array:
+    """Term by term, as the specification has it, so that every machine gives the same bits.
+
+    BLAS reorders sums and fuses them with products, which shows where a few terms cancel.
+    """
+    total = np.zeros((*lhs.shape[:-1], rhs.shape[-1]), lhs.dtype)
+    for term in range(lhs.shape[-1]):
+        left, right = lhs[:, :, term, None], rhs[:, None, term, :]
+        if total.dtype.kind == "c":
+            total.real += left.real * right.real - left.imag * right.imag
+            total.imag += left.real * right.imag + left.imag * right.real
+        else:
+            total += left * right
+    return total

@@ -1,0 +1,24 @@
+"""Sizes that the types left open are checked when the arrays are there."""
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+
+from xdsl.utils.exceptions import VerifyException
+
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import Error
+
+
+@contextmanager
+def checking_sizes() -> Generator[None]:
+    """Lets a kernel apply the verifier's own rules to the shapes of its arrays."""
+    try:
+        yield
+    except VerifyException as error:
+        raise Error(str(error)) from None
+
+
+def require_one_shape(what: str, arrays: Sequence[Array]) -> None:
+    if len({array.shape for array in arrays}) > 1:
+        shapes = " and ".join(str(list(array.shape)) for array in arrays)
+        raise Error(f"{what} must have one shape, not {shapes}")
