@@ -5,6 +5,8 @@ What a family lists in its `__all__` is part of the dialect.
 
 from irkit.dialects.hlo.attributes import *
 from irkit.dialects.hlo.base import *
+from irkit.dialects.hlo.bitwise import *
+from irkit.dialects.hlo.comparison import *
 from irkit.dialects.hlo.constant import *
 from irkit.dialects.hlo.contraction import *
 from irkit.dialects.hlo.control_flow import *
@@ -18,3 +20,4 @@ from irkit.dialects.hlo.normalization import *
 from irkit.dialects.hlo.reduction import *
 from irkit.dialects.hlo.regions import *
 from irkit.dialects.hlo.slicing import *
+from irkit.dialects.hlo.transcendental import *

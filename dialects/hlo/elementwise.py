@@ -3,35 +3,41 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import ComplexType, TensorType
+from xdsl.dialects.builtin import ComplexType, Float32Type, Float64Type, TensorType
 from xdsl.ir import Attribute
 from xdsl.irdl import irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Commutative
+from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects import syntax
 from irkit.dialects.elements import Kind
 from irkit.dialects.hlo.base import Fusion, PureOp, common_element, common_shape
-from irkit.dialects.tensors import element_of, tensor_type
+from irkit.dialects.tensors import element_of, shape_of, tensor_type
 
 __all__ = [
     "AbsOp",
     "AddOp",
     "BinaryOp",
+    "CeilOp",
+    "ComplexOp",
     "ConvertOp",
     "DivideOp",
     "ElementwiseOp",
-    "ExponentialOp",
-    "LogOp",
+    "FloorOp",
+    "ImagOp",
     "MaximumOp",
     "MinimumOp",
     "MultiplyOp",
     "NegateOp",
-    "RsqrtOp",
-    "SqrtOp",
+    "PowerOp",
+    "RealOp",
+    "RemainderOp",
+    "RoundNearestAfzOp",
+    "RoundNearestEvenOp",
+    "SignOp",
     "SubtractOp",
-    "TanhOp",
 ]
 
 
@@ -61,6 +67,9 @@ class ElementwiseOp(PureOp):
         printer.print_string(" ")
         printer.print_list(self.operands, printer.print_operand)
         syntax.print_attributes(printer, self)
+        self.print_signature(printer)
+
+    def print_signature(self, printer: Printer) -> None:
         syntax.print_signature(printer, self, short=True)
 
 
@@ -68,8 +77,17 @@ class UnaryOp(ElementwiseOp):
     operand = operand_def(TensorType)
 
 
-class InexactUnaryOp(UnaryOp):
+class RoundingOp(UnaryOp):
+    ACCEPTS: ClassVar = Kind.FLOAT
+
+
+class RealValuedOp(UnaryOp):
+    """Gives floats for complex numbers."""
+
     ACCEPTS: ClassVar = Kind.INEXACT
+
+    def result_element(self, element: Attribute) -> Attribute:
+        return element.element_type if isinstance(element, ComplexType) else element
 
 
 class BinaryOp(ElementwiseOp):
@@ -82,12 +100,9 @@ class CommutativeOp(BinaryOp):
 
 
 @irdl_op_definition
-class AbsOp(UnaryOp):
+class AbsOp(RealValuedOp):
     name = "stablehlo.abs"
     ACCEPTS: ClassVar = Kind.SIGNED | Kind.INEXACT
-
-    def result_element(self, element: Attribute) -> Attribute:
-        return element.element_type if isinstance(element, ComplexType) else element
 
 
 @irdl_op_definition
@@ -105,28 +120,39 @@ class NegateOp(UnaryOp):
 
 
 @irdl_op_definition
-class ExponentialOp(InexactUnaryOp):
-    name = "stablehlo.exponential"
+class SignOp(UnaryOp):
+    name = "stablehlo.sign"
+    ACCEPTS: ClassVar = Kind.SIGNED | Kind.INEXACT
 
 
 @irdl_op_definition
-class LogOp(InexactUnaryOp):
-    name = "stablehlo.log"
+class RealOp(RealValuedOp):
+    name = "stablehlo.real"
 
 
 @irdl_op_definition
-class RsqrtOp(InexactUnaryOp):
-    name = "stablehlo.rsqrt"
+class ImagOp(RealValuedOp):
+    name = "stablehlo.imag"
 
 
 @irdl_op_definition
-class SqrtOp(InexactUnaryOp):
-    name = "stablehlo.sqrt"
+class CeilOp(RoundingOp):
+    name = "stablehlo.ceil"
 
 
 @irdl_op_definition
-class TanhOp(InexactUnaryOp):
-    name = "stablehlo.tanh"
+class FloorOp(RoundingOp):
+    name = "stablehlo.floor"
+
+
+@irdl_op_definition
+class RoundNearestAfzOp(RoundingOp):
+    name = "stablehlo.round_nearest_afz"
+
+
+@irdl_op_definition
+class RoundNearestEvenOp(RoundingOp):
+    name = "stablehlo.round_nearest_even"
 
 
 @irdl_op_definition
@@ -159,3 +185,57 @@ class DivideOp(BinaryOp):
 class SubtractOp(BinaryOp):
     name = "stablehlo.subtract"
     ACCEPTS: ClassVar = Kind.NUMBER
+
+
+@irdl_op_definition
+class RemainderOp(BinaryOp):
+    name = "stablehlo.remainder"
+    ACCEPTS: ClassVar = Kind.NUMBER
+
+
+@irdl_op_definition
+class PowerOp(BinaryOp):
+    name = "stablehlo.power"
+    ACCEPTS: ClassVar = Kind.NUMBER
+
+
+@irdl_op_definition
+class ComplexOp(BinaryOp):
+    """`%z = stablehlo.complex %re, %im : tensor<4xcomplex<f32>>`"""
+
+    name = "stablehlo.complex"
+
+    def result_element(self, element: Attribute) -> Attribute:
+        return complex_of(element)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        names = syntax.parse_operands(parser)
+        attributes, start = parser.parse_optional_attr_dict(), parser.pos
+        parser.parse_punctuation(":")
+        if (signature := parser.parse_optional_function_type()) is not None:
+            inputs, outputs = signature.inputs.data, signature.outputs.data
+        else:
+            outputs = [parser.parse_type()]
+            inputs = [_part_type(outputs[0])] * len(names)
+        operands = parser.resolve_operands(names, inputs, start)
+        return syntax.assemble(cls, operands, outputs, attributes)
+
+    def print_signature(self, printer: Printer) -> None:
+        if self.lhs.type == self.rhs.type == _part_type(self.result.type):
+            printer.print_string(" : ")
+            printer.print_attribute(self.result.type)
+        else:
+            super().print_signature(printer)
+
+
+def complex_of(part: Attribute) -> Attribute:
+    if not isinstance(part, Float32Type | Float64Type):
+        raise VerifyException(f"the operands must be f32 or f64, not {part}")
+    return ComplexType(part)
+
+
+def _part_type(type: Attribute) -> Attribute:
+    element = element_of(type)
+    is_complex = isinstance(element, ComplexType)
+    return tensor_type(shape_of(type), element.element_type) if is_complex else type

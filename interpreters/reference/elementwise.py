@@ -1,24 +1,110 @@
-"""Kernels of the elementwise ops: a table row each, where numpy's meaning is StableHLO's."""
+"""Kernels of the arithmetic ops: a table row each, where numpy's meaning is StableHLO's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-import ml_dtypes
 import numpy as np
 from xdsl.ir import Operation
 
 from irkit.dialects import hlo
-from irkit.dialects.elements import Array, DType, Kind, bits_of, kind_of, narrow, widen
-from irkit.dialects.errors import Error
+from irkit.dialects.elements import Array, Kind, bits_of, kind_of, narrow, widen
+from irkit.dialects.errors import Error, UnsupportedError
 from irkit.dialects.tensors import dtype_of, shape_of
+from irkit.interpreters.reference.conversion import convert
 from irkit.interpreters.reference.registry import kernel
+
+__all__ = ["FUNCTIONS", "convert"]
+
+Function = Callable[..., Array]
+Table = Mapping[type[Operation], Function]
+
+
+def require_one_shape(op: Operation, *operands: Array) -> None:
+    """Only dynamic sizes can differ. In a region of scalars, whole arrays meet constants."""
+    if len({operand.shape for operand in operands}) > 1:
+        pairs = zip(op.operands, operands, strict=True)
+        shapes = dict.fromkeys(str(list(array.shape)) for value, array in pairs if shape_of(value))
+        if len(shapes) > 1:
+            raise Error(f"the operands must have one shape, not {' and '.join(shapes)}")
+
+
+def register(table: Table, *, widened: bool = True) -> None:
+    """Make kernels of functions of arrays, whose results are rounded to the declared type."""
+
+    @kernel(*table)
+    def _elementwise(op: hlo.ElementwiseOp, *operands: Array) -> Array:
+        require_one_shape(op, *operands)
+        arrays = map(widen, operands) if widened else operands
+        return narrow(table[type(op)](*arrays), dtype_of(op.result))
+
+
+def in_double(real: Function, complex: Function | None = None) -> Function:
+    """Compute in 64 bits, so that a narrower result is the nearest one on any machine.
+
+    numpy's own f32 functions are off by up to 4 ULP, by different amounts on different CPUs.
+    """
+
+    def function(*operands: Array) -> Array:
+        if operands[0].dtype.kind == "c":
+            return (complex or real)(*(x.astype(np.complex128, copy=False) for x in operands))
+        return real(*(x.astype(np.float64, copy=False) for x in operands))
+
+    return function
+
+
+def make_complex(real: Array, imag: Array) -> Array:
+    """`real + 1j * imag` would spread a NaN or an infinity to the other part."""
+    result = np.empty(np.broadcast(real, imag).shape, np.result_type(real, imag, np.complex64))
+    result.real, result.imag = real, imag
+    return result
+
+
+def _abs(x: Array) -> Array:
+    return in_double(np.abs)(x) if x.dtype.kind == "c" else np.abs(x)
+
+
+def _sign(x: Array) -> Array:
+    if x.dtype.kind != "c":
+        return np.where(x == 0, x, np.sign(x))  # numpy drops the sign of a zero
+    size = _abs(x)
+    return np.where(x == 0, x, make_complex(x.real / size, x.imag / size))
+
+
+def _round_away_from_zero(x: Array) -> Array:
+    # Adding a half first would round the float just below a half up.
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
+def _multiply(lhs: Array, rhs: Array) -> Array:
+    if lhs.dtype.kind != "c":
+        return lhs * rhs
+    # numpy fuses these products and sums on some CPUs only.
+    real = lhs.real * rhs.real - lhs.imag * rhs.imag
+    return make_complex(real, lhs.real * rhs.imag + lhs.imag * rhs.real)
 
 
 def _divide(lhs: Array, rhs: Array) -> Array:
     if kind_of(lhs.dtype) in Kind.INEXACT:
-        return lhs / rhs
+        return in_double(np.divide)(lhs, rhs) if lhs.dtype.kind == "c" else lhs / rhs
     # Toward zero, where numpy floors. XLA gives all ones for a division by zero.
     quotient = (lhs - np.fmod(lhs, rhs)) // rhs
     return np.where(rhs == 0, np.invert(np.zeros((), lhs.dtype)), quotient)
+
+
+def _remainder(lhs: Array, rhs: Array) -> Array:
+    if lhs.dtype.kind == "c":
+        raise UnsupportedError("StableHLO does not define the remainder of complex numbers")
+    remainder = np.fmod(lhs, rhs)
+    return remainder if lhs.dtype.kind == "f" else np.where(rhs == 0, lhs, remainder)
+
+
+def _power(base: Array, exponent: Array) -> Array:
+    if kind_of(base.dtype) in Kind.INEXACT:
+        return in_double(np.power)(base, exponent)
+    # Only 1 and -1 have reciprocals that do not truncate to zero.
+    is_negative = exponent < 0
+    power = np.power(base, np.where(is_negative, exponent & 1, exponent))
+    return np.where(is_negative & (np.abs(base) != 1), 0, power)
 
 
 def _extremum(choose: np.ufunc, join_signs: np.ufunc) -> Callable[[Array, Array], Array]:
@@ -33,57 +119,65 @@ def _extremum(choose: np.ufunc, join_signs: np.ufunc) -> Callable[[Array, Array]
     return extremum
 
 
-FUNCTIONS: dict[type[Operation], Callable[..., Array]] = {
-    hlo.AbsOp: np.abs,
+_maximum = _extremum(np.maximum, np.bitwise_and)
+_minimum = _extremum(np.minimum, np.bitwise_or)
+
+
+def _logistic(x: Array) -> Array:
+    return 1 / (1 + np.exp(-x))
+
+
+def complex_log1p(z: Array) -> Array:
+    """numpy adds the one first, and so loses a small real part."""
+    x, y = z.real, z.imag
+    near_zero = np.log1p(x * (2 + x) + y * y) / 2
+    real = np.where(np.abs(z) < 0.5, near_zero, np.log(np.hypot(1 + x, y)))
+    return make_complex(real, np.arctan2(y, 1 + x))
+
+
+def _complex_atan2(y: Array, x: Array) -> Array:
+    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
+
+
+FUNCTIONS: Table = {
+    hlo.AbsOp: _abs,
     hlo.AddOp: np.add,
+    hlo.CbrtOp: in_double(np.cbrt, lambda z: z ** (1 / 3)),
+    hlo.ClampOp: lambda low, x, high: _minimum(_maximum(x, low), high),
+    hlo.CosineOp: in_double(np.cos),
     hlo.DivideOp: _divide,
-    hlo.ExponentialOp: np.exp,
-    hlo.LogOp: np.log,
-    hlo.MaximumOp: _extremum(np.maximum, np.bitwise_and),
-    hlo.MinimumOp: _extremum(np.minimum, np.bitwise_or),
-    hlo.MultiplyOp: np.multiply,
+    hlo.ExponentialMinusOneOp: in_double(np.expm1),
+    hlo.ExponentialOp: in_double(np.exp),
+    hlo.LogOp: in_double(np.log),
+    hlo.LogPlusOneOp: in_double(np.log1p, complex_log1p),
+    hlo.LogisticOp: in_double(_logistic),
+    hlo.MaximumOp: _maximum,
+    hlo.MinimumOp: _minimum,
+    hlo.MultiplyOp: _multiply,
     hlo.NegateOp: np.negative,
-    hlo.RsqrtOp: lambda x: 1 / np.sqrt(x),
-    hlo.SqrtOp: np.sqrt,
+    hlo.PowerOp: _power,
+    hlo.RsqrtOp: in_double(lambda x: 1 / np.sqrt(x)),
+    hlo.SineOp: in_double(np.sin),
+    hlo.SqrtOp: lambda x: in_double(np.sqrt)(x) if x.dtype.kind == "c" else np.sqrt(x),
     hlo.SubtractOp: np.subtract,
-    hlo.TanhOp: np.tanh,
+    hlo.TanOp: in_double(np.tan),
+    hlo.TanhOp: in_double(np.tanh),
 }
+"""Those that give floats for floats, without steps: a pass may chain them in f64, unrounded."""
 
-
-@kernel(*FUNCTIONS)
-def _elementwise(op: hlo.ElementwiseOp, *operands: Array) -> Array:
-    # Only dynamic sizes can differ. In a region of scalars, whole arrays meet constants.
-    if len({operand.shape for operand in operands}) > 1 and shape_of(op.result):
-        shapes = " and ".join(str(list(operand.shape)) for operand in operands)
-        raise Error(f"the operands must have one shape, not {shapes}")
-    return narrow(FUNCTIONS[type(op)](*map(widen, operands)), dtype_of(op.result))
-
-
-@kernel(hlo.ConvertOp)
-def _convert(op: hlo.ConvertOp, operand: Array) -> Array:
-    return convert(operand, dtype_of(op.result))
-
-
-def convert(array: Array, dtype: DType) -> Array:
-    source, target = kind_of(array.dtype), kind_of(dtype)
-    if array.dtype == dtype:
-        return array
-    array = widen(array)
-    if source is Kind.COMPLEX and target is not Kind.COMPLEX:
-        array, source = array.real, Kind.FLOAT
-    if source is Kind.FLOAT and target in Kind.INTEGER:
-        return _saturate(array, dtype)
-    if source in Kind.INTEGER and target is Kind.FLOAT and dtype.itemsize < 4:
-        array = array.astype(np.float64)
-    return narrow(array, dtype)
-
-
-def _saturate(array: Array, dtype: DType) -> Array:
-    """As XLA does: toward zero, to the nearest end of the range, and NaN to zero."""
-    limits = ml_dtypes.iinfo(dtype)
-    low, high = (widen(np.array(limit, dtype)) for limit in (limits.min, limits.max))
-    wide = np.nan_to_num(array.astype(np.float64), nan=0.0)
-    inside = np.where((wide > float(low)) & (wide < float(high)), wide, 0).astype(low.dtype)
-    return np.where(wide >= float(high), high, np.where(wide <= float(low), low, inside)).astype(
-        dtype
-    )
+register(FUNCTIONS)
+register(
+    {
+        hlo.Atan2Op: in_double(np.arctan2, _complex_atan2),
+        hlo.CeilOp: np.ceil,
+        hlo.ComplexOp: make_complex,
+        hlo.FloorOp: np.floor,
+        hlo.ImagOp: np.imag,
+        hlo.IsFiniteOp: np.isfinite,
+        hlo.RealOp: np.real,
+        hlo.RemainderOp: _remainder,
+        hlo.RoundNearestAfzOp: _round_away_from_zero,
+        hlo.RoundNearestEvenOp: np.rint,
+        hlo.SignOp: _sign,
+    }
+)

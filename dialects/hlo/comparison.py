@@ -1,0 +1,173 @@
+"""Ops that test elements, and ops that choose between them."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import TensorType, i1
+from xdsl.ir import Attribute
+from xdsl.irdl import irdl_attr_definition, irdl_op_definition, operand_def, opt_prop_def, prop_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from irkit.dialects import syntax
+from irkit.dialects.constraints import require
+from irkit.dialects.elements import Kind, element_dtype, has_dtype, kind_of
+from irkit.dialects.hlo.attributes import EnumAttr
+from irkit.dialects.hlo.base import common_element, common_shape
+from irkit.dialects.hlo.elementwise import BinaryOp, ElementwiseOp, UnaryOp
+from irkit.dialects.tensors import shape_of, tensor_type
+
+__all__ = [
+    "ClampOp",
+    "CompareOp",
+    "ComparisonDirection",
+    "ComparisonDirectionAttr",
+    "ComparisonType",
+    "ComparisonTypeAttr",
+    "IsFiniteOp",
+    "SelectOp",
+]
+
+
+class ComparisonDirection(StrEnum):
+    EQ = "EQ"
+    NE = "NE"
+    GE = "GE"
+    GT = "GT"
+    LE = "LE"
+    LT = "LT"
+
+
+class ComparisonType(StrEnum):
+    NOTYPE = "NOTYPE"
+    FLOAT = "FLOAT"
+    TOTALORDER = "TOTALORDER"
+    SIGNED = "SIGNED"
+    UNSIGNED = "UNSIGNED"
+
+
+@irdl_attr_definition
+class ComparisonDirectionAttr(EnumAttr[ComparisonDirection]):
+    name = "stablehlo.comparison_direction"
+    ENUM: ClassVar = ComparisonDirection
+
+
+@irdl_attr_definition
+class ComparisonTypeAttr(EnumAttr[ComparisonType]):
+    name = "stablehlo.comparison_type"
+    ENUM: ClassVar = ComparisonType
+
+
+_COMPARED_KINDS = {
+    ComparisonType.NOTYPE: Kind.ANY,
+    ComparisonType.FLOAT: Kind.INEXACT,
+    ComparisonType.TOTALORDER: Kind.FLOAT,
+    ComparisonType.SIGNED: Kind.SIGNED,
+    ComparisonType.UNSIGNED: Kind.UNSIGNED | Kind.BOOLEAN,
+}
+
+
+def require_comparable(element: Attribute, type: EnumAttr[ComparisonType] | None) -> None:
+    if type is not None and has_dtype(element):
+        fits = kind_of(element_dtype(element)) in _COMPARED_KINDS[type.data]
+        require(fits, f"{element} cannot be compared as {type.data}")
+
+
+@irdl_op_definition
+class CompareOp(BinaryOp):
+    """`%p = stablehlo.compare LT, %a, %b, FLOAT : (tensor<f32>, tensor<f32>) -> tensor<i1>`"""
+
+    name = "stablehlo.compare"
+
+    comparison_direction = prop_def(ComparisonDirectionAttr)
+    compare_type = opt_prop_def(ComparisonTypeAttr)
+
+    def result_element(self, element: Attribute) -> Attribute:
+        require_comparable(element, self.compare_type)  # (C3)
+        return i1
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        direction = ComparisonDirectionAttr(parser.parse_str_enum(ComparisonDirection))
+        attributes: dict[str, Attribute] = {"comparison_direction": direction}
+        parser.parse_punctuation(",")
+        lhs = parser.parse_unresolved_operand()
+        parser.parse_punctuation(",")
+        rhs = parser.parse_unresolved_operand()
+        if parser.parse_optional_punctuation(","):
+            attributes["compare_type"] = ComparisonTypeAttr(parser.parse_str_enum(ComparisonType))
+        attributes |= parser.parse_optional_attr_dict()
+        return syntax.assemble(cls, *syntax.parse_signature(parser, [lhs, rhs]), attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.comparison_direction.data}, ")
+        printer.print_list(self.operands, printer.print_operand)
+        if self.compare_type is not None:
+            printer.print_string(f", {self.compare_type.data}")
+        syntax.print_attributes(printer, self, but=self.properties)
+        syntax.print_signature(printer, self)
+
+
+@irdl_op_definition
+class IsFiniteOp(UnaryOp):
+    name = "stablehlo.is_finite"
+    ACCEPTS: ClassVar = Kind.FLOAT
+
+    def result_element(self, element: Attribute) -> Attribute:
+        return i1
+
+
+@irdl_op_definition
+class SelectOp(ElementwiseOp):
+    """`%c = stablehlo.select %p, %a, %b : tensor<4xi1>, tensor<4xf32>`; `%p` may have rank 0."""
+
+    name = "stablehlo.select"
+
+    pred = operand_def(TensorType)
+    on_true = operand_def(TensorType)
+    on_false = operand_def(TensorType)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        common_element("the predicate", [self.pred], Kind.BOOLEAN)
+        choices = [self.on_true, self.on_false]
+        shape = common_shape("the operands", self.operands if shape_of(self.pred) else choices)
+        return [tensor_type(shape, common_element("the choices", choices))]  # (C1), (C2)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        names = syntax.parse_operands(parser)
+        attributes, start = parser.parse_optional_attr_dict(), parser.pos
+        parser.parse_punctuation(":")
+        if (signature := parser.parse_optional_function_type()) is not None:
+            inputs, outputs = signature.inputs.data, signature.outputs.data
+        else:
+            predicate = parser.parse_type()
+            parser.parse_punctuation(",")
+            outputs = [parser.parse_type()]
+            inputs = [predicate, *outputs, *outputs]
+        operands = parser.resolve_operands(names, inputs, start)
+        return syntax.assemble(cls, operands, outputs, attributes)
+
+    def print_signature(self, printer: Printer) -> None:
+        if self.on_true.type == self.on_false.type == self.result.type:
+            printer.print_string(" : ")
+            printer.print_list((self.pred.type, self.result.type), printer.print_attribute)
+        else:
+            super().print_signature(printer)
+
+
+@irdl_op_definition
+class ClampOp(ElementwiseOp):
+    """Either bound may have rank 0."""
+
+    name = "stablehlo.clamp"
+
+    min = operand_def(TensorType)
+    operand = operand_def(TensorType)
+    max = operand_def(TensorType)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        shaped = [self.operand, *filter(shape_of, (self.min, self.max))]
+        shape = common_shape("the operand and its bounds", shaped)  # (C1), (C2)
+        return [tensor_type(shape, common_element("the operands", self.operands))]  # (C3), (C4)
