@@ -6,6 +6,7 @@ What a family lists in its `__all__` is part of the dialect.
 from irkit.dialects.hlo.attributes import *
 from irkit.dialects.hlo.base import *
 from irkit.dialects.hlo.bitwise import *
+from irkit.dialects.hlo.bounds import *
 from irkit.dialects.hlo.comparison import *
 from irkit.dialects.hlo.constant import *
 from irkit.dialects.hlo.contraction import *
@@ -14,7 +15,10 @@ from irkit.dialects.hlo.convolution import *
 from irkit.dialects.hlo.convolution_layout import *
 from irkit.dialects.hlo.custom_call import *
 from irkit.dialects.hlo.dot_algorithm import *
+from irkit.dialects.hlo.dynamic import *
 from irkit.dialects.hlo.elementwise import *
+from irkit.dialects.hlo.index_map import *
+from irkit.dialects.hlo.indexing import *
 from irkit.dialects.hlo.layout import *
 from irkit.dialects.hlo.normalization import *
 from irkit.dialects.hlo.reduction import *

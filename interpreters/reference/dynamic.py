@@ -1,0 +1,51 @@
+"""Kernels of the ops whose sizes are values."""
+
+import sys
+
+import numpy as np
+from xdsl.ir import Block
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import Error
+from irkit.dialects.tensors import byte_size, element_of, tensor_type
+from irkit.interpreters.reference.interpreter import evaluate
+from irkit.interpreters.reference.layout import pad, run_time_check
+from irkit.interpreters.reference.registry import kernel
+
+
+@kernel(hlo.GetDimensionSizeOp)
+def _get_dimension_size(op: hlo.GetDimensionSizeOp, operand: Array) -> Array:
+    if (size := operand.shape[op.axis]) > np.iinfo(np.int32).max:
+        raise Error(f"a size of {size:,} does not fit in an i32")
+    return np.array(size, np.int32)
+
+
+@kernel(hlo.SetDimensionSizeOp)
+def _set_dimension_size(op: hlo.SetDimensionSizeOp, operand: Array, size: Array) -> Array:
+    """What an axis gains is left open by the specification. Here it is zeros."""
+    with run_time_check():
+        high = op.padding_for(operand.shape, int(size))
+    nothing = [0] * operand.ndim
+    return pad(operand, np.zeros((), operand.dtype), nothing, high, nothing)
+
+
+@kernel(
+    hlo.DynamicBroadcastInDimOp,
+    hlo.DynamicConvOp,
+    hlo.DynamicGatherOp,
+    hlo.DynamicIotaOp,
+    hlo.DynamicPadOp,
+    hlo.DynamicReshapeOp,
+    hlo.RealDynamicSliceOp,
+)
+def _as_static_form(op: hlo.DynamicOp, *operands: Array) -> list[Array]:
+    data, sizes = operands[: op.DATA_OPERANDS], operands[op.DATA_OPERANDS :]
+    elements = map(element_of, op.operands)
+    # Not the op's own operands, whose lists of uses other threads may be reading.
+    stand_ins = Block(arg_types=map(tensor_type, (array.shape for array in data), elements)).args
+    with run_time_check():
+        static = op.static_form(stand_ins, sizes)
+    if byte_size(static.results[0]) > sys.maxsize:
+        raise Error(f"a {static.results[0].type} needs more memory than there is")
+    return evaluate(static, data)
