@@ -9,12 +9,13 @@ from xdsl.dialects.builtin import Builtin, UnregisteredAttr
 from xdsl.ir import Attribute, Dialect, Operation
 
 from irkit.dialects.check import Check
+from irkit.dialects.chlo import CHLO
 from irkit.dialects.dispatch import Dispatch
 from irkit.dialects.flow import Flow
 from irkit.dialects.iree import IREE
 from irkit.dialects.stablehlo import StableHLO
 
-DIALECTS = (Check, Dispatch, Flow, IREE, StableHLO)
+DIALECTS = (Check, CHLO, Dispatch, Flow, IREE, StableHLO)
 
 
 @cache
