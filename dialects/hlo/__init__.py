@@ -16,12 +16,17 @@ from irkit.dialects.hlo.convolution_layout import *
 from irkit.dialects.hlo.custom_call import *
 from irkit.dialects.hlo.dot_algorithm import *
 from irkit.dialects.hlo.dynamic import *
+from irkit.dialects.hlo.einsum import *
 from irkit.dialects.hlo.elementwise import *
+from irkit.dialects.hlo.fourier import *
 from irkit.dialects.hlo.index_map import *
 from irkit.dialects.hlo.indexing import *
 from irkit.dialects.hlo.layout import *
+from irkit.dialects.hlo.linear_algebra import *
 from irkit.dialects.hlo.normalization import *
 from irkit.dialects.hlo.reduction import *
 from irkit.dialects.hlo.regions import *
+from irkit.dialects.hlo.rng import *
+from irkit.dialects.hlo.selection import *
 from irkit.dialects.hlo.slicing import *
 from irkit.dialects.hlo.transcendental import *

@@ -26,7 +26,7 @@ from irkit.dialects.hlo.base import Fusion, HloOp, common_element, common_shape
 from irkit.dialects.hlo.elementwise import BinaryOp, CommutativeOp
 from irkit.dialects.hlo.regions import reducer, reducer_elements, sole_op
 from irkit.dialects.hlo.window import Window
-from irkit.dialects.tensors import Shape, element_of, shape_of, tensor_type
+from irkit.dialects.tensors import Shape, element_of, shape_of, shapes_agree, tensor_type
 
 __all__ = ["ReduceOp", "ReduceWindowOp", "ReductionOp"]
 
@@ -44,15 +44,23 @@ class ReductionOp(HloOp):
     def infer_shape(self, shape: Shape) -> Shape:
         raise NotImplementedError
 
+    def slice_shape(self, shape: Shape) -> Shape:
+        """The axes of the inputs that a region on slices may span."""
+        return shape
+
     def infer_types(self) -> Sequence[Attribute]:
         require(self.inputs, "it needs at least one input")
-        require(not any(map(shape_of, self.init_values)), "the initial values must have rank 0")
-        shape = self.infer_shape(common_shape("the inputs", self.inputs))
+        shape = common_shape("the inputs", self.inputs)
         elements = [
             common_element("an input and its initial value", pair)
             for pair in zip(self.inputs, self.init_values, strict=True)
         ]
-        return [tensor_type(shape, element) for element in reducer_elements(self.body, elements)]
+        result_shape = self.infer_shape(shape)
+        elements = reducer_elements(self.body, elements, self.slice_shape(shape))
+        for value, total in zip(self.init_values, self.body.block.args, strict=False):
+            complaint = f"an initial value must have the shape of {total.type}, not be {value.type}"
+            require(shapes_agree(shape_of(value), shape_of(total)), complaint)
+        return [tensor_type(result_shape, element) for element in elements]
 
 
 @irdl_op_definition
@@ -73,6 +81,9 @@ class ReduceOp(ReductionOp):
     def infer_shape(self, shape: Shape) -> Shape:
         require_axes("dimensions", self.axes, len(shape))  # (C4, C5)
         return tuple(size for axis, size in enumerate(shape) if axis not in self.axes)
+
+    def slice_shape(self, shape: Shape) -> Shape:
+        return self.infer_shape(shape)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import TensorType, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import irdl_op_definition, traits_def, var_operand_def
 from xdsl.traits import IsTerminator
 
 from irkit.dialects.constraints import listed, require, require_types, yielded_types
 from irkit.dialects.elements import Kind, bit_width, element_dtype, has_dtype, kind_of
+from irkit.dialects.errors import plural
 from irkit.dialects.hlo.base import HloOp, PureOp
 from irkit.dialects.hlo.elementwise import BinaryOp, CommutativeOp
-from irkit.dialects.tensors import element_of, shape_of, tensor_type
+from irkit.dialects.tensors import Shape, Typed, element_of, shape_of, shapes_agree, tensor_type
 
 __all__ = ["ReturnOp"]
 
@@ -42,9 +43,9 @@ def reducer(op_type: type[BinaryOp], element: Attribute) -> Region:
 
 
 def sole_op(region: Region) -> type[Operation] | None:
-    """The op of a region that is nothing but that op applied to its two arguments."""
+    """The op of a region that is nothing but that op applied to its two elements."""
     op, last = region.block.first_op, region.block.last_op
-    if not isinstance(op, BinaryOp) or last is None or op.next_op is not last:
+    if not isinstance(op, BinaryOp) or last is None or op.next_op is not last or shape_of(op.lhs):
         return None
     operands, arguments = tuple(op.operands), region.block.args
     takes_both = operands == arguments or (
@@ -62,16 +63,34 @@ def is_promotable(source: Attribute, target: Attribute) -> bool:
     return (len(kinds) == 1 or kinds == Kind.INTEGER) and bit_width(narrow) <= bit_width(wide)
 
 
-def reducer_elements(region: Region, elements: Sequence[Attribute]) -> list[Attribute]:
-    """Check a region that combines two tuples of `elements`, and give the types it sums in."""
+def reducer_elements(
+    region: Region, elements: Sequence[Attribute], shape: Shape = ()
+) -> list[Attribute]:
+    """Check a region that combines two tuples of `elements`, and give the types it sums in.
+
+    StableHLO's verifier lets a region work on whole slices, whose sizes come from `shape`.
+    """
     count, results = len(elements), yielded_types(region, ReturnOp)
     require(
-        len(results) == count
-        and all(isinstance(type, TensorType) and not shape_of(type) for type in results),
-        f"its region must return {count} of rank 0, not {listed(results)}",
+        len(results) == count and all(isinstance(type, TensorType) for type in results),
+        f"its region must return {plural(count, 'tensor')}, not {listed(results)}",
     )
     require_types("the region's arguments", region.block.arg_types, [*results, *results])
-    for element, accumulator in zip(elements, map(element_of, results), strict=True):
-        complaint = f"its region works on {accumulator}, to which {element} cannot be promoted"
-        require(is_promotable(element, accumulator), complaint)
+    for element, result in zip(elements, results, strict=True):
+        complaint = f"its region works on {result}, to which {element} cannot be promoted"
+        require(is_promotable(element, element_of(result)), complaint)
+        complaint = f"its region must work on single elements, not on {result}"
+        require(_is_slice(shape_of(result), shape), complaint)
     return [element_of(type) for type in results]
+
+
+def _is_slice(part: Shape, whole: Shape) -> bool:
+    sizes = iter(whole)
+    return all(any(shapes_agree((size,), (other,)) for other in sizes) for size in part)
+
+
+def require_predicate(what: str, region: Region, values: Sequence[Typed]) -> None:
+    """A region that takes two elements of each of `values`, and gives a boolean."""
+    scalars = [tensor_type((), element_of(value)) for value in values for _ in range(2)]
+    require_types(f"the arguments of {what}", region.block.arg_types, scalars)
+    require_types(f"the result of {what}", yielded_types(region, ReturnOp), [tensor_type((), i1)])

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array, Kind, kind_of, narrow, widen
+from irkit.dialects.errors import UnsupportedError
 from irkit.dialects.hlo.attributes import Ints
 from irkit.dialects.hlo.regions import sole_op
 from irkit.dialects.tensors import dtype_of
@@ -19,6 +20,9 @@ from irkit.interpreters.reference.sizes import require_one_shape
 
 _UFUNCS: dict[type[Operation] | None, np.ufunc] = {
     hlo.AddOp: np.add,
+    hlo.AndOp: np.bitwise_and,
+    hlo.OrOp: np.bitwise_or,
+    hlo.XorOp: np.bitwise_xor,
     hlo.MaximumOp: np.maximum,
     hlo.MinimumOp: np.minimum,
     hlo.MultiplyOp: np.multiply,
@@ -29,6 +33,8 @@ _ROUNDING = (np.add, np.multiply)
 def _promote(op: hlo.ReductionOp, operands: Sequence[Array]) -> tuple[list[Array], list[Array]]:
     """The inputs and the initial values, in the types that the region works on."""
     count = len(op.inputs)
+    if any(value.ndim for value in operands[count:]):
+        raise UnsupportedError(f"the specification gives {op.name} no meaning on whole slices")
     require_one_shape("the inputs", operands[:count])
     promoted = list(map(convert, operands, [dtype_of(result) for result in op.results] * 2))
     return promoted[:count], promoted[count:]

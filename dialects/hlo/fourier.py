@@ -1,0 +1,95 @@
+"""The Fourier transform over the last one, two or three axes."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import ComplexType, TensorType, f32, f64
+from xdsl.ir import Attribute
+from xdsl.irdl import irdl_attr_definition, irdl_op_definition, operand_def, prop_def, result_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from irkit.dialects import syntax
+from irkit.dialects.constraints import dims, require
+from irkit.dialects.hlo.attributes import EnumAttr, IntArray, int_array, ints
+from irkit.dialects.hlo.base import Fusion, PureOp
+from irkit.dialects.tensors import Shape, element_of, shape_of, shapes_agree, tensor_type
+
+__all__ = ["FftOp", "FftType", "FftTypeAttr"]
+
+
+class FftType(StrEnum):
+    FFT = "FFT"
+    IFFT = "IFFT"
+    RFFT = "RFFT"
+    IRFFT = "IRFFT"
+
+
+@irdl_attr_definition
+class FftTypeAttr(EnumAttr[FftType]):
+    name = "stablehlo.fft_type"
+    ENUM: ClassVar = FftType
+
+
+_RESULT_ELEMENTS: dict[FftType, dict[Attribute, Attribute]] = {
+    FftType.FFT: {ComplexType(real): ComplexType(real) for real in (f32, f64)},
+    FftType.IFFT: {ComplexType(real): ComplexType(real) for real in (f32, f64)},
+    FftType.RFFT: {real: ComplexType(real) for real in (f32, f64)},
+    FftType.IRFFT: {ComplexType(real): real for real in (f32, f64)},
+}
+
+
+@irdl_op_definition
+class FftOp(PureOp):
+    """`stablehlo.fft %x, type = RFFT, length = [8] : (tensor<8xf32>) -> tensor<5xcomplex<f32>>`"""
+
+    name = "stablehlo.fft"
+    FUSION: ClassVar = Fusion.ANCHOR
+
+    operand = operand_def(TensorType)
+    result = result_def(TensorType)
+    fft_type = prop_def(FftTypeAttr)
+    fft_length = prop_def(IntArray)
+
+    def output_shape(self, shape: Shape) -> Shape:
+        type, lengths = self.fft_type.data, ints(self.fft_length)
+        require(1 <= len(lengths) <= 3, "fft_length must have 1 to 3 entries")  # (C3)
+        require(min(lengths) >= 0, "fft_length must not be negative")
+        require(len(lengths) <= len(shape), "fft_length has more entries than the rank")  # (C1)
+        if type in (FftType.FFT, FftType.IFFT):
+            return shape
+        # The spectrum of a real signal is symmetric, so only half of its last axis is kept.
+        half = (*lengths[:-1], lengths[-1] and lengths[-1] // 2 + 1)
+        given, produced = (lengths, half) if type is FftType.RFFT else (half, lengths)
+        complaint = f"the operand's shape must end in {dims(given)}, but is {dims(shape)}"
+        require(shapes_agree(shape[-len(lengths) :], given), complaint)  # (C4, C5)
+        return shape[: -len(lengths)] + produced
+
+    def infer_types(self) -> Sequence[Attribute]:
+        type, element = self.fft_type.data, element_of(self.operand)
+        results = _RESULT_ELEMENTS[type]
+        complaint = f"{type} takes {' or '.join(map(str, results))}, not {element}"
+        require(element in results, complaint)  # (C2)
+        return [tensor_type(self.output_shape(shape_of(self.operand)), results[element])]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        names = [parser.parse_unresolved_operand()]
+        for token in (",", "type", "="):
+            parser.parse_characters(token)
+        type = FftTypeAttr(FftTypeAttr.parse_parameter(parser))
+        for token in (",", "length", "="):
+            parser.parse_characters(token)
+        lengths = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+        attributes = parser.parse_optional_attr_dict()
+        attributes |= {"fft_type": type, "fft_length": int_array(lengths)}
+        return syntax.assemble(cls, *syntax.parse_signature(parser, names), attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.operand)
+        lengths = list(ints(self.fft_length))
+        printer.print_string(f", type = {self.fft_type.data}, length = {lengths}")
+        syntax.print_attributes(printer, self, but=self.properties)
+        syntax.print_signature(printer, self)

@@ -1,0 +1,58 @@
+"""Kernels of `map` and `select_and_scatter`."""
+
+import numpy as np
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.hlo.regions import sole_op
+from irkit.dialects.tensors import dtype_of
+from irkit.interpreters.reference.elementwise import convert
+from irkit.interpreters.reference.folding import fold_windows
+from irkit.interpreters.reference.interpreter import Body
+from irkit.interpreters.reference.registry import kernel
+from irkit.interpreters.reference.sizes import checking_sizes, require_one_shape
+
+_PADDING = -1
+
+
+@kernel(hlo.MapOp)
+def _map(op: hlo.MapOp, body: Body, *inputs: Array) -> list[Array]:
+    require_one_shape("the inputs", inputs)
+    return body.map(*inputs)
+
+
+@kernel(hlo.SelectAndScatterOp)
+def _select_and_scatter(
+    op: hlo.SelectAndScatterOp,
+    select: Body,
+    scatter: Body,
+    operand: Array,
+    source: Array,
+    initial: Array,
+) -> Array:
+    with checking_sizes():
+        op.require_source(operand.shape, source.shape)
+
+    def choose(earlier: Array, earlier_at: Array, later: Array, later_at: Array) -> list[Array]:
+        (wins,) = select.map(earlier, later)
+        stays = (later_at == _PADDING) | (wins & (earlier_at != _PADDING))
+        return [np.where(stays, earlier, later), np.where(stays, earlier_at, later_at)]
+
+    positions = np.arange(operand.size).reshape(operand.shape)
+    fills = [initial, np.array(_PADDING)]
+    _, selected = fold_windows(choose, [operand, positions], fills, op.decode())
+    is_inside, dtype = selected != _PADDING, dtype_of(op.result)
+    result = np.full(operand.size, convert(initial, dtype))
+    _accumulate(scatter, result, selected[is_inside], convert(source, dtype)[is_inside])
+    return result.reshape(operand.shape)
+
+
+def _accumulate(scatter: Body, result: Array, targets: Array, values: Array) -> None:
+    """Values that share a target reach it in order, one in each round."""
+    if sole_op(scatter.region) is hlo.AddOp:
+        np.add.at(result, targets, values)
+        return
+    while targets.size:
+        distinct, first = np.unique(targets, return_index=True)
+        (result[distinct],) = scatter.map(result[distinct], values[first])
+        targets, values = np.delete(targets, first), np.delete(values, first)
