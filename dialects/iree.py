@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
@@ -18,9 +19,10 @@ from xdsl.printer import Printer
 
 from irkit.dialects import syntax
 from irkit.dialects.constraints import require, require_types
+from irkit.dialects.hlo.base import compatible
 from irkit.dialects.tensors import constant_type
 
-__all__ = ["IREE", "DoNotOptimizeOp", "PtrType", "UnfoldableConstantOp"]
+__all__ = ["IREE", "DoNotOptimizeOp", "DynamicShapeConstantOp", "PtrType", "UnfoldableConstantOp"]
 
 
 @irdl_attr_definition
@@ -88,4 +90,19 @@ class UnfoldableConstantOp(IRDLOperation):
         printer.print_attribute(self.value)
 
 
-IREE = Dialect("iree", [DoNotOptimizeOp, UnfoldableConstantOp], [PtrType])
+@irdl_op_definition
+class DynamicShapeConstantOp(IRDLOperation):
+    """A constant whose type hides some of its sizes, so that only a run can know them."""
+
+    name = "iree.dynamic_shape_constant"
+
+    value = prop_def(Attribute)
+    result = result_def(TensorType)
+    assembly_format = "$value attr-dict `->` type($result)"
+
+    def verify_(self) -> None:
+        type = constant_type(self.value)
+        require(type and compatible(type, self.result.type), "the value must fit its type")
+
+
+IREE = Dialect("iree", [DoNotOptimizeOp, DynamicShapeConstantOp, UnfoldableConstantOp], [PtrType])

@@ -7,6 +7,7 @@ y = folded.run(x)
 
 from irkit.dialects.diagnostics import ProgramWarning
 from irkit.dialects.errors import CheckError, Error, UnsupportedError, UsageError
+from irkit.interpreters.reference.custom_calls import register_custom_call
 from irkit.program import Program, load, parse
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "UsageError",
     "load",
     "parse",
+    "register_custom_call",
 ]

@@ -1,17 +1,24 @@
 """The function that a run starts from, its arguments and its results."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import BlockArgument
+from xdsl.dialects.builtin import ModuleOp, TupleType
+from xdsl.ir import Attribute, BlockArgument
 
+from irkit.dialects import hlo
 from irkit.dialects.diagnostics import note
 from irkit.dialects.elements import Array
 from irkit.dialects.errors import Error, clip, plural, suggestion
+from irkit.dialects.hlo.tuples import leaf_types
 from irkit.dialects.provenance import origin_of, position_of, written_name
 from irkit.dialects.symbols import is_private
+from irkit.dialects.tensors import dtype_of
+from irkit.interpreters.reference.registry import Value
+from irkit.interpreters.reference.tuples import flatten, unflatten
+from irkit.platforms import cpu_index, platform_argument
 from irkit.values import conform, random_value
 
 
@@ -53,39 +60,80 @@ def select_function(module: ModuleOp, name: str | None) -> func.FuncOp:
             raise Error(f"the program has several functions; choose with --function: {names}")
 
 
-def describe_argument(argument: BlockArgument) -> str:
-    name = written_name(argument)
-    return f"input {argument.index}" + (f" (%{name})" if name else "")
+@dataclass(frozen=True)
+class Input:
+    """A tensor or a scalar that the caller gives: an argument, or a part of one that is a tuple."""
+
+    index: int
+    type: Attribute
+    argument: BlockArgument
+
+    def __str__(self) -> str:
+        name = written_name(self.argument)
+        within = "" if self.type == self.argument.type else "in "
+        return f"input {self.index}" + (f" ({within}%{name})" if name else "")
+
+    def check(self, value: object) -> Array:
+        try:
+            return conform(value, self.type, str(self))
+        except Error as error:
+            error.position = origin_of(self.argument).position
+            raise
 
 
-def checked_arguments(function: func.FuncOp, values: Sequence[object]) -> list[Array]:
-    if len(values) != len(function.args):
-        needed = plural(len(function.args), "input")
+def inputs_of(function: func.FuncOp, *, with_platform: bool = False) -> list[Input]:
+    """Tuples are flattened. Tokens are not asked for, and as a rule nor is the platform's index."""
+    skipped = None if with_platform else platform_argument(function)
+    asked = [argument for argument in function.args if argument is not skipped]
+    leaves = [(type, argument) for argument in asked for type in leaf_types([argument.type])]
+    return [Input(index, *leaf) for index, leaf in enumerate(leaves)]
+
+
+def result_types(function: func.FuncOp) -> list[Attribute]:
+    """Those of `owned_results`."""
+    return list(leaf_types(function.function_type.outputs.data))
+
+
+def checked_arguments(function: func.FuncOp, values: Sequence[object]) -> list[Value]:
+    """A value for each argument, from one for each input; or from what this gave before."""
+    types, inputs = function.function_type.inputs.data, inputs_of(function, with_platform=True)
+    if _is_nested_as(types, values):
+        values = list(flatten(values))
+    if (platform := platform_argument(function)) and len(values) == len(inputs) - 1:
+        index = np.array(cpu_index(function), dtype_of(platform))
+        arrays = [index, *map(Input.check, inputs_of(function), values)]
+    elif len(values) == len(inputs):
+        arrays = list(map(Input.check, inputs, values))
+    else:
+        needed = plural(len(inputs_of(function)), "input")
         message = f"@{function.sym_name.data} takes {needed}, not {len(values)}"
         raise Error(message, position_of(function))
-    arrays: list[Array] = []
-    for value, argument in zip(values, function.args, strict=True):
-        try:
-            arrays.append(conform(value, argument.type, describe_argument(argument)))
-        except Error as error:
-            error.position = origin_of(argument).position
-            raise
-    return arrays
+    return unflatten(types, iter(arrays))
 
 
-def with_random_rest(function: func.FuncOp, given: Sequence[object], seed: int) -> list[Array]:
-    """The checked inputs, with seeded random values for those that were not given."""
-    rest, generator = function.args[len(given) :], np.random.default_rng(seed)
-    drawn = [random_value(argument.type, generator) for argument in rest]
-    arrays = checked_arguments(function, [*given, *drawn])
+def _is_nested_as(types: Sequence[Attribute], values: Sequence[object]) -> bool:
+    def fits(type: Attribute, value: object) -> bool:
+        if isinstance(value, tuple) and isinstance(type, TupleType | hlo.TokenType):
+            return _is_nested_as(type.types.data if isinstance(type, TupleType) else (), value)
+        return isinstance(value, np.ndarray) and not isinstance(type, TupleType | hlo.TokenType)
+
+    return len(types) == len(values) and all(map(fits, types, values))
+
+
+def with_random_rest(function: func.FuncOp, given: Sequence[object], seed: int) -> list[Value]:
+    """The checked arguments, with seeded random values for the inputs that were not given."""
+    rest, generator = inputs_of(function)[len(given) :], np.random.default_rng(seed)
+    drawn = [random_value(input.type, generator) for input in rest]
+    arguments = checked_arguments(function, [*given, *drawn])
     if rest:
-        which = clip(", ".join(map(describe_argument, rest)), 120)
+        which = clip(", ".join(map(str, rest)), 120)
         note(f"using seeded random values (seed {seed}) for {which}")
-    return arrays
+    return arguments
 
 
 def owned_results(results: Sequence[object]) -> list[Array]:
-    """Copies, since a result may be an argument, a constant or a view of either."""
+    """Flat, and copies, since a result may be an argument, a constant or a view of either."""
+    results = list(flatten(results))
     if not all(isinstance(result, np.ndarray) for result in results):
         raise Error("a result is no tensor and no scalar, so it cannot leave the program")
     try:

@@ -16,6 +16,7 @@ from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
 from irkit.transforms.sink_below_pool import SinkBelowPool
+from irkit.transforms.strip_sharding import StripSharding
 
 __all__ = ["PASSES"]
 
@@ -36,5 +37,6 @@ PASSES: dict[str, type[ModulePass]] = {
         LowerToDispatch,
         OutlineDispatchRegions,
         SinkBelowPool,
+        StripSharding,
     )
 }

@@ -21,6 +21,7 @@ from xdsl.pattern_rewriter import (
     RewritePattern,
     op_type_rewrite_pattern,
 )
+from xdsl.rewriter import InsertPoint
 from xdsl.transforms.canonicalize import CanonicalizationRewritePattern
 
 from irkit.dialects import hlo
@@ -29,7 +30,7 @@ from irkit.dialects.hlo.attributes import int_array, ints
 from irkit.dialects.hlo.elementwise import CommutativeOp
 from irkit.dialects.tensors import shape_of
 from irkit.transforms.fold_constants import FoldConstantOp
-from irkit.transforms.support.constants import splat_of, unbroadcast
+from irkit.transforms.support.constants import constant_of, splat_of, unbroadcast
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Canonicalize(ModulePass):
             MergeReshapes(),
             MergeTransposes(),
             ConstantsToTheRight(),
+            ForwardTupleElement(),
+            TakeKnownBranch(),
             CanonicalizationRewritePattern(),
         ]
         applier = GreedyRewritePatternApplier(patterns, ctx=ctx, folding_enabled=True)
@@ -115,3 +118,26 @@ class ConstantsToTheRight(RewritePattern):
 
 def _is_constant(value: SSAValue) -> bool:
     return isinstance(unbroadcast(value).owner, hlo.ConstantOp)
+
+
+class ForwardTupleElement(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: hlo.GetTupleElementOp, rewriter: PatternRewriter, /) -> None:
+        if isinstance(source := op.operand.owner, hlo.TupleOp):
+            element = source.values[op.index.value.data]
+            if element.type == op.result.type:
+                rewriter.replace(op, [], [element])
+
+
+class TakeKnownBranch(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: hlo.BranchOp, rewriter: PatternRewriter, /) -> None:
+        if (selector := constant_of(op.operands[0])) is None:
+            return
+        block = op.chosen(int(selector)).block
+        *_, terminator = block.ops
+        if terminator.operand_types == op.result_types:
+            results = list(terminator.operands)
+            rewriter.erase(terminator)
+            rewriter.inline_block(block, InsertPoint.before(op))
+            rewriter.replace(op, [], results)

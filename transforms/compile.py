@@ -18,10 +18,12 @@ from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
 from irkit.transforms.sink_below_pool import SinkBelowPool
+from irkit.transforms.strip_sharding import StripSharding
 
 _PIPELINE = (
     # To plain ops in as few functions as can be, so that the rest sees the whole graph.
     InlineDispatches(),
+    StripSharding(),
     Inline(),
     # Before any constant is folded, which would round the parameters a first time.
     FoldBatchNorm(),

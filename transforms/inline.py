@@ -3,6 +3,7 @@
     %y = call @relu(%x)             ->    %zero = constant dense<0.0>
                                           %y = maximum(%x, %zero)
 
+A composite is a call of its decomposition, and an `mhlo.fusion` one of its region.
 A call stays if its function has no body or several blocks, or can reach a recursive call.
 """
 
@@ -16,10 +17,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from irkit.dialects import hlo
 from irkit.dialects.diagnostics import remark
 from irkit.dialects.symbols import Symbols
 from irkit.transforms.support.cleanup import erase_unused_symbols, is_internal
 from irkit.transforms.support.inlining import replace_with_copy
+
+_Call = func.CallOp | hlo.CompositeOp
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Inline(ModulePass):
     name = "inline"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for fusion in [f for f in op.walk(region_first=True) if isinstance(f, hlo.FusionOp)]:
+            replace_with_copy(fusion, fusion.body.block, fusion.inputs)
         symbols = Symbols()
         functions = [inner for inner in op.walk() if isinstance(inner, func.FuncOp)]
         callees = {
@@ -52,8 +58,8 @@ class Inline(ModulePass):
         erase_unused_symbols(op, lambda s: isinstance(s, func.FuncOp) and is_internal(s))
 
 
-def _calls(*ops: Operation) -> list[func.CallOp]:
-    return [inner for op in ops for inner in op.walk() if isinstance(inner, func.CallOp)]
+def _calls(*ops: Operation) -> list[_Call]:
+    return [inner for op in ops for inner in op.walk() if isinstance(inner, _Call)]
 
 
 def _non_recursive(callees: dict[func.FuncOp, list[func.FuncOp]]) -> set[func.FuncOp]:

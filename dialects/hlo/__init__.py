@@ -7,7 +7,9 @@ from irkit.dialects.hlo.attributes import *
 from irkit.dialects.hlo.base import *
 from irkit.dialects.hlo.bitwise import *
 from irkit.dialects.hlo.bounds import *
+from irkit.dialects.hlo.collectives import *
 from irkit.dialects.hlo.comparison import *
+from irkit.dialects.hlo.composite import *
 from irkit.dialects.hlo.constant import *
 from irkit.dialects.hlo.contraction import *
 from irkit.dialects.hlo.control_flow import *
@@ -24,9 +26,12 @@ from irkit.dialects.hlo.indexing import *
 from irkit.dialects.hlo.layout import *
 from irkit.dialects.hlo.linear_algebra import *
 from irkit.dialects.hlo.normalization import *
+from irkit.dialects.hlo.quantization import *
 from irkit.dialects.hlo.reduction import *
 from irkit.dialects.hlo.regions import *
 from irkit.dialects.hlo.rng import *
 from irkit.dialects.hlo.selection import *
 from irkit.dialects.hlo.slicing import *
 from irkit.dialects.hlo.transcendental import *
+from irkit.dialects.hlo.transfers import *
+from irkit.dialects.hlo.tuples import *

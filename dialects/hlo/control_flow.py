@@ -23,6 +23,7 @@ from irkit.dialects import syntax
 from irkit.dialects.constraints import listed, require, require_types, yielded_types
 from irkit.dialects.hlo.base import HloOp, all_compatible
 from irkit.dialects.hlo.regions import ReturnOp
+from irkit.dialects.provenance import origin_of, set_origin
 from irkit.dialects.tensors import tensor_type
 
 __all__ = ["BranchOp", "CaseOp", "ControlFlowOp", "IfOp", "WhileOp"]
@@ -47,6 +48,13 @@ class WhileOp(ControlFlowOp):
     outputs = var_result_def()
     cond = region_def("single_block")
     body = region_def("single_block")
+
+    def __post_init__(self) -> None:
+        # The custom form has one name for an argument of both regions.
+        blocks = [block for region in self.regions for block in region.blocks]
+        for *others, last in zip(*(block.args for block in blocks), strict=False):
+            for argument in others:
+                set_origin(argument, origin_of(last))
 
     def infer_types(self) -> Sequence[Attribute]:
         carried, verdict = self.operand_types, yielded_types(self.cond, ReturnOp)
@@ -106,8 +114,7 @@ class BranchOp(ControlFlowOp):
             require(not branch.block.args, "a branch takes no arguments")
             require_compatible("each branch's results", yielded_types(branch, ReturnOp), types)
         # A size is known only if it is the same whichever branch runs.
-        agree = all(yielded_types(branch, ReturnOp) == types for branch in self.regions)
-        if agree:
+        if all(yielded_types(branch, ReturnOp) == types for branch in self.regions):
             return types
         for branch in self.regions:
             require_compatible("the results", self.result_types, yielded_types(branch, ReturnOp))

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import ArrayAttr, BoolAttr, IntegerAttr, StringAttr
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    BoolAttr,
+    DictionaryAttr,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+)
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import (
     irdl_op_definition,
@@ -18,9 +26,22 @@ from xdsl.printer import Printer
 from xdsl.traits import EffectInstance, MemoryEffect
 
 from irkit.dialects import syntax
+from irkit.dialects.constraints import require, require_length
 from irkit.dialects.hlo.base import HloOp
+from irkit.dialects.symbols import Symbols, SymbolUser
 
 __all__ = ["CustomCallOp"]
+
+_ANNOTATIONS = (
+    "LayoutConstraint",
+    "MoveToDevice",
+    "MoveToHost",
+    "Sharding",
+    "annotate_device_placement",
+    "xla.sdy.FuncResultSharding",
+    "xla.sdy.PropagationBarrier",
+    "xla.sdy.ShardingGroup",
+)
 
 
 class _DeclaredEffect(MemoryEffect):
@@ -31,7 +52,7 @@ class _DeclaredEffect(MemoryEffect):
 
 
 @irdl_op_definition
-class CustomCallOp(HloOp):
+class CustomCallOp(HloOp, SymbolUser):
     name = "stablehlo.custom_call"
 
     inputs = var_operand_def()
@@ -40,7 +61,7 @@ class CustomCallOp(HloOp):
     has_side_effect = opt_prop_def(BoolAttr)
     backend_config = opt_prop_def(Attribute)
     api_version = opt_prop_def(IntegerAttr)
-    called_computations = opt_prop_def(ArrayAttr)
+    called_computations = opt_prop_def(ArrayAttr[SymbolRefAttr])
     operand_layouts = opt_prop_def(ArrayAttr)
     result_layouts = opt_prop_def(ArrayAttr)
     output_operand_aliases = opt_prop_def(ArrayAttr)
@@ -55,7 +76,29 @@ class CustomCallOp(HloOp):
         """Whether it is there to stop the run, whatever it says of its effects."""
         return self.target.startswith("check.") or self.target == "shape_assertion"
 
+    @property
+    def is_annotation(self) -> bool:
+        """Whether it only says where or how its operands are stored, and gives them back."""
+        return self.target in _ANNOTATIONS and self.result_types in ((), self.operand_types)
+
+    @property
+    def config(self) -> dict[str, Attribute]:
+        """Its settings, from whichever of the dictionaries for them it has."""
+        names = ("backend_config", "mhlo.backend_config", "mhlo.attributes")
+        tables = [t for t in map(self.get_attr_or_prop, names) if isinstance(t, DictionaryAttr)]
+        return {name: value for table in tables for name, value in table.data.items()}
+
+    def computations(self, symbols: Symbols) -> list[func.FuncOp]:
+        return [symbols.find(self, name, func.FuncOp) for name in self.called_computations or ()]
+
+    def verify_symbols(self, symbols: Symbols) -> None:
+        self.computations(symbols)
+
     def infer_types(self) -> Sequence[Attribute]:
+        operands, results = self.operand_layouts, self.result_layouts
+        require((operands is None) == (results is None), "it needs both layouts or neither")
+        if operands is not None:
+            require_length("operand_layouts", operands.data, len(self.inputs))
         return self.result_types
 
     @classmethod

@@ -13,9 +13,11 @@ from irkit.dialects.chlo import CHLO
 from irkit.dialects.dispatch import Dispatch
 from irkit.dialects.flow import Flow
 from irkit.dialects.iree import IREE
+from irkit.dialects.quant import Quant
+from irkit.dialects.sdy import Sdy
 from irkit.dialects.stablehlo import StableHLO
 
-DIALECTS = (Check, CHLO, Dispatch, Flow, IREE, StableHLO)
+DIALECTS = (Check, CHLO, Dispatch, Flow, IREE, Quant, Sdy, StableHLO)
 
 
 @cache

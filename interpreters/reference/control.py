@@ -1,17 +1,24 @@
 """Ops that run other ops: calls, loops, branches, and the regions and executables of `flow`."""
 
 from xdsl.dialects import func
+from xdsl.ir import Operation
 
 from irkit.dialects import flow, hlo, iree
+from irkit.dialects.tensors import to_numpy
 from irkit.interpreters.reference.interpreter import Frame, Steps
 from irkit.interpreters.reference.registry import Value, effect
 
 
-@effect(func.CallOp)
-def _call(frame: Frame, op: func.CallOp, *operands: Value) -> Steps:
+@effect(func.CallOp, hlo.CompositeOp)
+def _call(frame: Frame, op: func.CallOp | hlo.CompositeOp, *operands: Value) -> Steps:
     return frame.within(op).call(
         frame.interpreter.symbols.find(op, op.callee, func.FuncOp), operands
     )
+
+
+@effect(hlo.FusionOp)
+def _fusion(frame: Frame, op: hlo.FusionOp, *operands: Value) -> Steps:
+    return frame.within(op, isolated=False).run(op.body, operands)
 
 
 @effect(hlo.WhileOp)
@@ -42,6 +49,11 @@ def _dispatch(frame: Frame, op: flow.DispatchOp, workload: Value, *operands: Val
     return frame.within(op).call(op.function(frame.interpreter.symbols), operands)
 
 
-@effect(iree.DoNotOptimizeOp)
-def _identity(frame: Frame, op: iree.DoNotOptimizeOp, *operands: Value) -> list[Value]:
+@effect(iree.DoNotOptimizeOp, hlo.OptimizationBarrierOp)
+def _identity(frame: Frame, op: Operation, *operands: Value) -> list[Value]:
     return list(operands)
+
+
+@effect(iree.DynamicShapeConstantOp)
+def _hidden_constant(frame: Frame, op: iree.DynamicShapeConstantOp) -> Value:
+    return to_numpy(op.value)

@@ -12,7 +12,7 @@ from irkit.commands.common import Command, Reader, at_least
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.errors import CheckError, Error, UsageError, plural
-from irkit.entry_points import select_function, with_random_rest
+from irkit.entry_points import result_types, select_function, with_random_rest
 from irkit.files import read_source, replacing, write_array
 from irkit.interpreters.reference.comparison import mismatch
 from irkit.pipeline import run_passes
@@ -43,7 +43,7 @@ _add(
     action="append",
     default=[],
     metavar="VALUE",
-    help="@x.npy or 2x2xf32=1,2,3,4, once for each argument; the rest are seeded random",
+    help="@x.npy or 2x2xf32=1,2,3,4, once for each input tensor; the rest are seeded random",
 )
 _add(
     "--output",
@@ -82,7 +82,7 @@ def _run(options: argparse.Namespace) -> int:
         program = reader.read(read_source(options.program))
         run_passes(reader.passes, program.context, program.module)
     function = select_function(program.module, options.function)
-    name, count = function.sym_name.data, len(function.function_type.outputs)
+    name, count = function.sym_name.data, len(result_types(function))
     for flag, values in (("--output", options.output), ("--expected-output", expected)):
         if len(values) not in (0, count):
             raise Error(

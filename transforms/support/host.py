@@ -15,8 +15,7 @@ def host_blocks(module: ModuleOp) -> list[Block]:
 
 
 def _blocks(op: Operation) -> Iterator[Block]:
-    is_control_flow = isinstance(op, hlo.HloOp) and op.FUSION is hlo.Fusion.NONE
-    if is_control_flow or isinstance(op, ModuleOp | func.FuncOp):
+    if isinstance(op, ModuleOp | func.FuncOp | hlo.ControlFlowOp):
         for block in (block for region in op.regions for block in region.blocks):
             if not isinstance(op, ModuleOp):
                 yield block

@@ -1,0 +1,249 @@
+"""Ops between the processes of a grid. irkit is one process, so only the two ids have kernels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    IntegerType,
+    Signedness,
+    TensorType,
+    UnitAttr,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import (
+    irdl_attr_definition,
+    irdl_op_definition,
+    opt_prop_def,
+    prop_def,
+    region_def,
+    result_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.utils.exceptions import VerifyException
+
+from irkit.dialects.constraints import require, require_axes, require_positive, require_types
+from irkit.dialects.elements import Array
+from irkit.dialects.hlo.attributes import Int, RecordAttr
+from irkit.dialects.hlo.base import HloOp, PureOp
+from irkit.dialects.hlo.regions import reducer_elements
+from irkit.dialects.tensors import DYNAMIC, element_of, shape_of, size_of, tensor_type, to_numpy
+
+__all__ = [
+    "AllGatherOp",
+    "AllReduceOp",
+    "AllToAllOp",
+    "ChannelHandleAttr",
+    "CollectiveBroadcastOp",
+    "CollectivePermuteOp",
+    "CollectiveReduceOp",
+    "CrossReplicaSumOp",
+    "PartitionIdOp",
+    "ReduceScatterOp",
+    "ReplicaIdOp",
+]
+
+_MOST_PROCESSES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Channel:
+    handle: int
+    type: int
+
+
+@irdl_attr_definition
+class ChannelHandleAttr(RecordAttr[Channel]):
+    name = "stablehlo.channel_handle"
+    RECORD: ClassVar = Channel
+
+
+def _id_table(what: str, attribute: DenseIntOrFPElementsAttr) -> Array:
+    is_table = len(attribute.get_shape()) == 2 and attribute.get_element_type() == i64
+    require(is_table, f"{what} must be a matrix of i64, not a {attribute.type}")
+    require(size_of(attribute.type) <= _MOST_PROCESSES, f"{what} is larger than any grid")
+    return to_numpy(attribute)
+
+
+def _require_distinct(what: str, ids: Array) -> None:
+    require((ids >= 0).all(), f"{what} must not be negative")
+    require(np.unique(ids).size == ids.size, f"{what} must not repeat")
+
+
+def _resized(value: SSAValue | Attribute, axis: int, *, times: int = 1, over: int = 1) -> Attribute:
+    """The type with one axis scaled. A factor of `DYNAMIC` leaves its size open."""
+    shape = list(shape_of(value))
+    require_axes("the dimension", [axis], len(shape))
+    if DYNAMIC in (shape[axis], times, over):
+        shape[axis] = DYNAMIC
+    else:
+        require(shape[axis] % over == 0, f"a size of {shape[axis]} cannot be split {over} ways")
+        shape[axis] = shape[axis] * times // over
+    return tensor_type(shape, element_of(value))
+
+
+class CollectiveOp(HloOp):
+    inputs = var_operand_def(TensorType)
+    outputs = var_result_def(TensorType)
+    channel_handle = opt_prop_def(ChannelHandleAttr)
+
+
+class GroupedOp(CollectiveOp):
+    replica_groups = prop_def(Attribute)
+
+    def group_size(self) -> int:
+        """Check the groups. Their size is `DYNAMIC` where it is the grid's, or a mesh's."""
+        require(self.inputs, "it needs at least one operand")
+        has_channel = self.channel_handle is not None and self.channel_handle.data.handle > 0
+        is_global = "use_global_device_ids" in self.properties
+        require(has_channel or not is_global, "use_global_device_ids needs a positive channel")
+        if not isinstance(self.replica_groups, DenseIntOrFPElementsAttr):
+            return DYNAMIC
+        groups = _id_table("replica_groups", self.replica_groups)
+        # Groups of unequal sizes are padded with -1.
+        _require_distinct("the ids of replica_groups", groups[groups != -1])
+        return groups.shape[1] if groups.size else DYNAMIC
+
+    def scale(self) -> int:
+        """How many processes share a result. Across partitions, the text does not say."""
+        size, channel = self.group_size(), self.channel_handle
+        spans_partitions = channel is not None and channel.data.handle > 0
+        is_open = spans_partitions and "use_global_device_ids" not in self.properties
+        return DYNAMIC if is_open else size
+
+
+class CombiningOp(GroupedOp):
+    use_global_device_ids = opt_prop_def(UnitAttr)
+    computation = region_def("single_block")
+
+    def combined_types(self, inputs: Sequence[SSAValue]) -> list[Attribute]:
+        return [
+            tensor_type(shape_of(value), *reducer_elements(self.computation, [element_of(value)]))
+            for value in inputs
+        ]
+
+
+def _without_root(op: GroupedOp) -> Sequence[SSAValue]:
+    """The operands that are data: with `has_dynamic_root`, the last says who holds each."""
+    op.group_size()
+    if "has_dynamic_root" not in op.properties:
+        return op.inputs
+    *data, root = op.inputs
+    require_types("the roots", [root.type], [tensor_type([len(data)], i32)])
+    return data
+
+
+@irdl_op_definition
+class AllGatherOp(GroupedOp):
+    name = "stablehlo.all_gather"
+
+    all_gather_dim = prop_def(Int)
+    use_global_device_ids = opt_prop_def(UnitAttr)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        axis, scale = self.all_gather_dim.value.data, self.scale()  # (C2) to (C5)
+        return [_resized(value, axis, times=scale) for value in self.inputs]  # (C1), (C6)
+
+
+@irdl_op_definition
+class AllReduceOp(CombiningOp):
+    name = "stablehlo.all_reduce"
+
+    def infer_types(self) -> Sequence[Attribute]:
+        self.group_size()  # (C1) to (C4)
+        return self.combined_types(self.inputs)  # (C5) to (C7)
+
+
+@irdl_op_definition
+class CollectiveReduceOp(CombiningOp):
+    name = "stablehlo.collective_reduce"
+
+    has_dynamic_root = opt_prop_def(UnitAttr)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        return self.combined_types(_without_root(self))
+
+
+@irdl_op_definition
+class ReduceScatterOp(CombiningOp):
+    name = "stablehlo.reduce_scatter"
+
+    scatter_dimension = prop_def(Int)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        axis, scale = self.scatter_dimension.value.data, self.scale()  # (C3) to (C6)
+        return [_resized(type, axis, over=scale) for type in self.combined_types(self.inputs)]
+
+
+@irdl_op_definition
+class AllToAllOp(GroupedOp):
+    name = "stablehlo.all_to_all"
+
+    split_dimension = prop_def(Int)
+    concat_dimension = prop_def(Int)
+    split_count = prop_def(Int)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        count = self.split_count.value.data
+        require_positive("split_count", [count])  # (C4)
+        require(self.group_size() in (count, DYNAMIC), f"each group must have {count} ids")  # (C8)
+        split, concat = self.split_dimension.value.data, self.concat_dimension.value.data
+        pieces = [_resized(value, split, over=count) for value in self.inputs]  # (C1), (C2)
+        return [_resized(piece, concat, times=count) for piece in pieces]  # (C3), (C9)
+
+
+@irdl_op_definition
+class CollectiveBroadcastOp(GroupedOp):
+    name = "stablehlo.collective_broadcast"
+
+    has_dynamic_root = opt_prop_def(UnitAttr)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        return [value.type for value in _without_root(self)]  # (C1) to (C3)
+
+
+@irdl_op_definition
+class CrossReplicaSumOp(GroupedOp):
+    name = "stablehlo.cross-replica-sum"
+
+    def infer_types(self) -> Sequence[Attribute]:
+        self.group_size()
+        return self.operand_types
+
+
+@irdl_op_definition
+class CollectivePermuteOp(CollectiveOp):
+    name = "stablehlo.collective_permute"
+
+    source_target_pairs = prop_def(DenseIntOrFPElementsAttr)
+
+    def infer_types(self) -> Sequence[Attribute]:
+        pairs = _id_table("source_target_pairs", self.source_target_pairs)
+        if pairs.shape[1] != 2:  # (C1)
+            raise VerifyException(f"source_target_pairs must have 2 columns, not {pairs.shape[1]}")
+        _require_distinct("the sources", pairs[:, 0])  # (C2), (C4)
+        _require_distinct("the targets", pairs[:, 1])  # (C3), (C4)
+        return self.operand_types  # (C5)
+
+
+class ProcessIdOp(PureOp):
+    result = result_def(TensorType)
+    assembly_format = "attr-dict `:` type($result)"
+
+    def infer_types(self) -> Sequence[Attribute]:
+        return [tensor_type((), IntegerType(32, Signedness.UNSIGNED))]
+
+
+@irdl_op_definition
+class ReplicaIdOp(ProcessIdOp):
+    name = "stablehlo.replica_id"
+
+
+@irdl_op_definition
+class PartitionIdOp(ProcessIdOp):
+    name = "stablehlo.partition_id"

@@ -1,0 +1,26 @@
+"""Ops about the devices of a grid, as the only device of one sees them."""
+
+import numpy as np
+
+from irkit.dialects import hlo, sdy
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import UnsupportedError
+from irkit.interpreters.reference.interpreter import Frame, Steps
+from irkit.interpreters.reference.registry import Value, effect, kernel
+
+
+@kernel(hlo.ReplicaIdOp, hlo.PartitionIdOp)
+def _process_id(op: hlo.HloOp) -> Array:
+    return np.zeros((), np.uint32)
+
+
+@kernel(sdy.ShardingConstraintOp, sdy.ReshardOp, sdy.PropagationBarrierOp, sdy.ShardingGroupOp)
+def _annotation(op: sdy.AnnotationOp, operand: Value) -> list[Value]:
+    return [operand] * len(op.results)
+
+
+@effect(sdy.ManualComputationOp, sdy.NamedComputationOp)
+def _computation(frame: Frame, op: sdy.ComputationOp, *operands: Value) -> Steps:
+    if not op.is_whole(frame.interpreter.symbols):
+        raise UnsupportedError(f"{op.name} can be run only on a mesh of one device")
+    return frame.within(op, isolated=False).run(op.body, operands)
