@@ -23,7 +23,7 @@ def matmul(lhs: Array, rhs: Array) -> Array:
     depth = lhs.shape[-1]
     if kind_of(lhs.dtype) not in Kind.INEXACT:
         return _exact_matmul(lhs, rhs)
-    if depth <= _FEW_TERMS and lhs.size * rhs.shape[-1] <= _FEW_PRODUCTS:
+    if depth == 1 or (depth <= _FEW_TERMS and lhs.size * rhs.shape[-1] <= _FEW_PRODUCTS):
         return _ordered_matmul(lhs, rhs)
     return _for_blas(lhs) @ _for_blas(rhs)
 
