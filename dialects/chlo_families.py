@@ -5,11 +5,7 @@ from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import TensorType, i1
 from xdsl.ir import Attribute, Block
-from xdsl.irdl import (
-    operand_def,
-    opt_prop_def,
-    result_def,
-)
+from xdsl.irdl import operand_def, opt_prop_def, result_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -20,13 +16,7 @@ from irkit.dialects.elements import Kind
 from irkit.dialects.hlo.attributes import IntArray, Ints, ints
 from irkit.dialects.hlo.base import Fusion, PureOp
 from irkit.dialects.hlo.elementwise import UnaryOp
-from irkit.dialects.tensors import (
-    DYNAMIC,
-    Shape,
-    element_of,
-    shape_of,
-    tensor_type,
-)
+from irkit.dialects.tensors import DYNAMIC, Shape, element_of, shape_of, tensor_type
 
 
 class ArrowSyntax(hlo.ElementwiseOp):

@@ -68,12 +68,6 @@ _COMPARED_KINDS = {
 }
 
 
-def require_comparable(element: Attribute, type: EnumAttr[ComparisonType] | None) -> None:
-    if type is not None and has_dtype(element):
-        fits = kind_of(element_dtype(element)) in _COMPARED_KINDS[type.data]
-        require(fits, f"{element} cannot be compared as {type.data}")
-
-
 @irdl_op_definition
 class CompareOp(BinaryOp):
     """`%p = stablehlo.compare LT, %a, %b, FLOAT : (tensor<f32>, tensor<f32>) -> tensor<i1>`"""
@@ -84,19 +78,23 @@ class CompareOp(BinaryOp):
     compare_type = opt_prop_def(ComparisonTypeAttr)
 
     def result_element(self, element: Attribute) -> Attribute:
-        require_comparable(element, self.compare_type)  # (C3)
+        if self.compare_type is not None and has_dtype(element):
+            fits = kind_of(element_dtype(element)) in _COMPARED_KINDS[self.compare_type.data]
+            require(fits, f"{element} cannot be compared as {self.compare_type.data}")  # (C3)
         return i1
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        direction = ComparisonDirectionAttr(parser.parse_str_enum(ComparisonDirection))
+        direction = ComparisonDirectionAttr(ComparisonDirectionAttr.parse_parameter(parser))
         attributes: dict[str, Attribute] = {"comparison_direction": direction}
         parser.parse_punctuation(",")
         lhs = parser.parse_unresolved_operand()
         parser.parse_punctuation(",")
         rhs = parser.parse_unresolved_operand()
         if parser.parse_optional_punctuation(","):
-            attributes["compare_type"] = ComparisonTypeAttr(parser.parse_str_enum(ComparisonType))
+            attributes["compare_type"] = ComparisonTypeAttr(
+                ComparisonTypeAttr.parse_parameter(parser)
+            )
         attributes |= parser.parse_optional_attr_dict()
         return syntax.assemble(cls, *syntax.parse_signature(parser, [lhs, rhs]), attributes)
 

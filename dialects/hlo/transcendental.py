@@ -1,7 +1,6 @@
 """Elementwise functions whose results are approximations, and the accuracy asked of them."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import ClassVar
 
 from xdsl.dialects.builtin import f64
@@ -9,6 +8,7 @@ from xdsl.ir import Data
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, opt_prop_def
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.str_enum import StrEnum
 
 from irkit.dialects.constraints import require
 from irkit.dialects.elements import Kind

@@ -40,7 +40,11 @@ def _sinh(x: Array) -> Array:
 
 def _asin_acos_kernel(z: Array) -> Array:
     """`w` such that asin(z) is atan2(z.real, w.real) + i w.imag, but for the sign of the latter."""
-    return make_complex((np.sqrt(1 - z) * np.sqrt(1 + z)).real, np.abs(np.arcsin(z).imag))
+    return make_complex(np.real(np.sqrt(1 - z) * np.sqrt(1 + z)), np.abs(np.imag(np.arcsin(z))))
+
+
+def _next_after(x: Array, y: Array) -> Array:
+    return np.where(x == y, y, np.nextafter(x, y))  # for f16, numpy keeps the sign of x's zero
 
 
 def _mulhi(lhs: Array, rhs: Array) -> Array:
@@ -83,7 +87,7 @@ register(
         chlo.ZetaOp: in_double(special_functions.zeta),
     }
 )
-register({chlo.MulhiOp: _mulhi, chlo.NextAfterOp: np.nextafter}, widened=False)
+register({chlo.MulhiOp: _mulhi, chlo.NextAfterOp: _next_after}, widened=False)
 
 
 @kernel(*(op for op in chlo.CHLO.operations if issubclass(op, BroadcastingOp)))

@@ -67,7 +67,7 @@ def _bitcast_convert(op: hlo.BitcastConvertOp, operand: Array) -> Array:
         return operand[..., None].view(dtype) if old > new else operand.copy().view(dtype)[..., 0]
     # The first piece of an element holds its lowest bits.
     whole = np.dtype(f"u{max(operand.itemsize, dtype.itemsize)}")
-    bits, offsets = unsigned_bits(operand), np.arange(0, max(old, new), min(old, new), whole)
+    bits, offsets = unsigned_bits(operand), np.arange(0, max(old, new), min(old, new), dtype=whole)
     if old > new:
         return ((bits[..., None] >> offsets) & ((1 << new) - 1)).astype(np.uint8).view(dtype)
     return np.asarray((bits << offsets).sum(axis=-1, dtype=whole)).view(dtype)

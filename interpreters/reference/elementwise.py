@@ -127,7 +127,7 @@ def _logistic(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
-def complex_log1p(z: Array) -> Array:
+def _complex_log1p(z: Array) -> Array:
     """numpy adds the one first, and so loses a small real part."""
     x, y = z.real, z.imag
     near_zero = np.log1p(x * (2 + x) + y * y) / 2
@@ -149,7 +149,7 @@ FUNCTIONS: Table = {
     hlo.ExponentialMinusOneOp: in_double(np.expm1),
     hlo.ExponentialOp: in_double(np.exp),
     hlo.LogOp: in_double(np.log),
-    hlo.LogPlusOneOp: in_double(np.log1p, complex_log1p),
+    hlo.LogPlusOneOp: in_double(np.log1p, _complex_log1p),
     hlo.LogisticOp: in_double(_logistic),
     hlo.MaximumOp: _maximum,
     hlo.MinimumOp: _minimum,
