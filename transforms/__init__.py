@@ -15,6 +15,7 @@ from irkit.transforms.inline import Inline
 from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
+from irkit.transforms.refine_shapes import RefineShapes
 from irkit.transforms.sink_below_pool import SinkBelowPool
 from irkit.transforms.strip_sharding import StripSharding
 
@@ -36,6 +37,7 @@ PASSES: dict[str, type[ModulePass]] = {
         InlineDispatches,
         LowerToDispatch,
         OutlineDispatchRegions,
+        RefineShapes,
         SinkBelowPool,
         StripSharding,
     )

@@ -1,17 +1,18 @@
 """Kernels of the ops whose sizes are values."""
 
 import sys
+from collections.abc import Sequence
 
 import numpy as np
-from xdsl.ir import Block
+from xdsl.ir import Block, SSAValue
 
-from irkit.dialects import hlo
+from irkit.dialects import dynamic_calls, hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.errors import Error
 from irkit.dialects.tensors import byte_size, element_of, tensor_type
-from irkit.interpreters.reference.interpreter import evaluate
+from irkit.interpreters.reference.interpreter import Frame, evaluate
 from irkit.interpreters.reference.layout import pad, run_time_check
-from irkit.interpreters.reference.registry import kernel
+from irkit.interpreters.reference.registry import custom_call, kernel
 
 
 @kernel(hlo.GetDimensionSizeOp)
@@ -41,11 +42,22 @@ def _set_dimension_size(op: hlo.SetDimensionSizeOp, operand: Array, size: Array)
 )
 def _as_static_form(op: hlo.DynamicOp, *operands: Array) -> list[Array]:
     data, sizes = operands[: op.DATA_OPERANDS], operands[op.DATA_OPERANDS :]
-    elements = map(element_of, op.operands)
-    # Not the op's own operands, whose lists of uses other threads may be reading.
-    stand_ins = Block(arg_types=map(tensor_type, (array.shape for array in data), elements)).args
     with run_time_check():
-        static = op.static_form(stand_ins, sizes)
+        static = op.static_form(_stand_ins(op, data), sizes)
     if byte_size(static.results[0]) > sys.maxsize:
         raise Error(f"a {static.results[0].type} needs more memory than there is")
     return evaluate(static, data)
+
+
+@custom_call(*dynamic_calls.TARGETS)
+def _call_as_static_form(frame: Frame, op: hlo.CustomCallOp, *operands: Array) -> list[Array]:
+    with run_time_check():
+        count = dynamic_calls.data_operands(op)
+        data, sizes, symbols = operands[:count], operands[count:], frame.interpreter.symbols
+        return evaluate(dynamic_calls.static_form(op, _stand_ins(op, data), sizes, symbols), data)
+
+
+def _stand_ins(op: hlo.HloOp, arrays: Sequence[Array]) -> Sequence[SSAValue]:
+    """Values with the arrays' own shapes, so that running an op adds no use to the program."""
+    shapes = (array.shape for array in arrays)
+    return Block(arg_types=map(tensor_type, shapes, map(element_of, op.operands))).args
