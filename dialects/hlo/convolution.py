@@ -27,6 +27,7 @@ from irkit.dialects.hlo.attributes import (
 from irkit.dialects.hlo.base import Fusion, PureOp, common_element
 from irkit.dialects.hlo.convolution_layout import ConvolutionLayout, ConvolutionLayoutAttr
 from irkit.dialects.hlo.window import Window
+from irkit.dialects.quant import UniformType
 from irkit.dialects.tensors import DYNAMIC, Shape, element_of, shape_of, tensor_type
 
 __all__ = ["ConvolutionOp"]
@@ -125,7 +126,8 @@ class ConvolutionOp(PureOp):
         shape = self.decode().output_shape(shape_of(self.lhs), shape_of(self.rhs))
         precisions = self.precision_config or ()
         require(len(precisions) <= 2, "precision_config must have at most 2 entries")  # (C24)
-        common_element("the input and the kernel", self.operand_types)  # (C27)
+        if not isinstance(element_of(self.rhs), UniformType):
+            common_element("the input and the kernel", self.operand_types)  # (C27)
         return [tensor_type(shape, element_of(self.result))]
 
     @classmethod

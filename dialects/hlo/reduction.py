@@ -45,8 +45,8 @@ class ReductionOp(HloOp):
         raise NotImplementedError
 
     def slice_shape(self, shape: Shape) -> Shape:
-        """The axes of the inputs that a region on slices may span."""
-        return shape
+        """The sizes that a region on whole slices may span."""
+        raise NotImplementedError
 
     def infer_types(self) -> Sequence[Attribute]:
         require(self.inputs, "it needs at least one input")
@@ -191,3 +191,6 @@ class ReduceWindowOp(ReductionOp):
 
     def infer_shape(self, shape: Shape) -> Shape:
         return self.decode().output_shape(shape)
+
+    def slice_shape(self, shape: Shape) -> Shape:
+        return self.decode().sizes

@@ -12,6 +12,7 @@ from irkit.dialects.elements import Kind, bit_width, element_dtype, has_dtype, k
 from irkit.dialects.errors import plural
 from irkit.dialects.hlo.base import HloOp, PureOp
 from irkit.dialects.hlo.elementwise import BinaryOp, CommutativeOp
+from irkit.dialects.quant import UniformType
 from irkit.dialects.tensors import Shape, Typed, element_of, shape_of, shapes_agree, tensor_type
 
 __all__ = ["ReturnOp"]
@@ -56,8 +57,11 @@ def sole_op(region: Region) -> type[Operation] | None:
 
 def is_promotable(source: Attribute, target: Attribute) -> bool:
     """Whether `target` is of the same kind as `source`, and no narrower."""
+    if isinstance(source, UniformType) and isinstance(target, UniformType):
+        given, needed = source.data, target.data
+        return given.expressed == needed.expressed and given.width <= needed.width
     if not has_dtype(source) or not has_dtype(target):
-        return has_dtype(source) == has_dtype(target)
+        return source == target
     narrow, wide = element_dtype(source), element_dtype(target)
     kinds = kind_of(narrow) | kind_of(wide)
     return (len(kinds) == 1 or kinds == Kind.INTEGER) and bit_width(narrow) <= bit_width(wide)
