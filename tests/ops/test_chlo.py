@@ -19,9 +19,9 @@ LARGE = np.geomspace(26, 1e300, 50)
 
 
 def scipy_lgamma(x):
-    """scipy keeps the digits about the roots only for complex arguments."""
+    """scipy keeps the digits about the roots only for complex arguments, where 1 gives -0."""
     near_root = np.abs(np.abs(x - 1.5) - 0.5) < 0.2
-    return np.where(near_root, special.loggamma(x + 0j).real, special.gammaln(x))
+    return np.where(near_root & (x != 1), special.loggamma(x + 0j).real, special.gammaln(x))
 
 
 def apply(name, *inputs):
