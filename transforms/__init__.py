@@ -6,11 +6,14 @@ from irkit.transforms.canonicalize import Canonicalize
 from irkit.transforms.compile import Compile
 from irkit.transforms.cse import EliminateCommonSubexpressions
 from irkit.transforms.dce import EliminateDeadCode
+from irkit.transforms.drop_dead_taps import DropDeadTaps
 from irkit.transforms.expand_bn import ExpandBatchNorm
 from irkit.transforms.fold_bn import FoldBatchNorm
 from irkit.transforms.fold_constants import FoldConstants
+from irkit.transforms.fold_pads import FoldPads
 from irkit.transforms.form_dispatch_regions import FormDispatchRegions
 from irkit.transforms.form_streams import FormStreams
+from irkit.transforms.hoist_strides import HoistStrides
 from irkit.transforms.inline import Inline
 from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch
@@ -26,13 +29,16 @@ PASSES: dict[str, type[ModulePass]] = {
     for pass_type in (
         Canonicalize,
         Compile,
+        DropDeadTaps,
         EliminateCommonSubexpressions,
         EliminateDeadCode,
         ExpandBatchNorm,
         FoldBatchNorm,
         FoldConstants,
+        FoldPads,
         FormDispatchRegions,
         FormStreams,
+        HoistStrides,
         Inline,
         InlineDispatches,
         LowerToDispatch,

@@ -10,9 +10,12 @@ from irkit.dialects import dispatch
 from irkit.transforms.canonicalize import Canonicalize
 from irkit.transforms.cse import EliminateCommonSubexpressions
 from irkit.transforms.dce import EliminateDeadCode
+from irkit.transforms.drop_dead_taps import DropDeadTaps
 from irkit.transforms.expand_bn import ExpandBatchNorm
 from irkit.transforms.fold_bn import FoldBatchNorm
+from irkit.transforms.fold_pads import FoldPads
 from irkit.transforms.form_dispatch_regions import FormDispatchRegions
+from irkit.transforms.hoist_strides import HoistStrides
 from irkit.transforms.inline import Inline
 from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch
@@ -30,6 +33,10 @@ _PIPELINE = (
     ExpandBatchNorm(),
     # From here, weights are constants, and stand on the right of the ops that use them.
     Canonicalize(),
+    FoldPads(),
+    # From here, a convolution holds its own padding, and a stride shows what is never read.
+    HoistStrides(),
+    DropDeadTaps(),
     SinkBelowPool(),
     EliminateCommonSubexpressions(),
     EliminateDeadCode(),

@@ -1,0 +1,84 @@
+"""Drops the outer rows and columns of a kernel that only ever meet padding.
+
+    %1 = convolution(%image1x1, %kernel3x3), pad 1    ->    %1 = convolution(%image1x1, %centre)
+
+The kernel must be a finite constant, since 0 * inf is NaN.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from irkit.dialects import hlo
+from irkit.dialects.diagnostics import remark
+from irkit.dialects.elements import widen
+from irkit.dialects.hlo.window import Window, dilated
+from irkit.dialects.tensors import compact, element_of, shape_of, size_of
+from irkit.transforms.support.building import Builder, has_static_shapes
+from irkit.transforms.support.cleanup import erase_dead
+from irkit.transforms.support.constants import constant_of
+from irkit.transforms.support.host import host_blocks
+from irkit.transforms.support.windows import fitted, window_properties
+
+
+@dataclass(frozen=True)
+class DropDeadTaps(ModulePass):
+    """Drop the rows and columns of a kernel that only ever meet padding."""
+
+    name = "drop-dead-taps"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for block in host_blocks(op):
+            for inner in list(block.ops):
+                if isinstance(inner, hlo.ConvolutionOp) and (obstacle := _drop(inner)):
+                    remark(f"taps not dropped: {obstacle}", inner)
+
+
+def _drop(op: hlo.ConvolutionOp) -> str | None:
+    """Gives what stood in the way, if anything did."""
+    if not has_static_shapes(op):
+        return "its shapes are dynamic"
+    convolution = op.decode()
+    layout, window = convolution.layout, convolution.window
+    shape = tuple(shape_of(op.lhs)[axis] for axis in layout.input_spatial_dimensions)
+    places = window.output_shape(shape)
+    live = [_live_taps(window, axis, size, places[axis]) for axis, size in enumerate(shape)]
+    if tuple(map(len, live)) == window.sizes or not size_of(op.result):
+        return None
+    if not all(live):
+        return "none would be left"
+    if (kernel := constant_of(op.rhs)) is None:
+        return "the kernel is not a constant"
+    if not np.isfinite(widen(compact(kernel))).all():
+        return "the kernel is not finite"
+    kept = [slice(None)] * kernel.ndim
+    for index, (axis, taps) in enumerate(zip(layout.kernel_spatial_dimensions, live, strict=True)):
+        start = window.sizes[index] - taps.stop if convolution.reversal[index] else taps.start
+        kept[axis] = slice(start, start + len(taps))
+    axes = zip(window.padding, live, window.dilations, strict=True)
+    padding = tuple((low - taps.start * gap, high) for (low, high), taps, gap in axes)
+    window = fitted(replace(window, sizes=tuple(map(len, live)), padding=padding), shape, places)
+    build = Builder(op)
+    operands = [op.lhs, build.constant(kernel[tuple(kept)], element_of(op.rhs))]
+    properties = window_properties(op, window)
+    build.replace(op.result, build.like(op, operands, shape_of(op.result), **properties))
+    erase_dead([op])
+    return None
+
+
+def _live_taps(window: Window, axis: int, size: int, places: int) -> range:
+    """From the first tap along an axis that meets an element of the input, to the last."""
+    stride, spacing = window.strides[axis], window.base_dilations[axis]
+
+    def is_live(tap: int) -> bool:
+        start = tap * window.dilations[axis] - window.padding[axis][0]
+        stop = min(start + places * stride, dilated(size, spacing))
+        inside = range(max(start, start % stride), stop, stride)
+        return any(index % spacing == 0 for index in inside[:spacing])
+
+    taps = range(window.sizes[axis])
+    first = next(filter(is_live, taps), None)
+    return range(0) if first is None else range(first, next(filter(is_live, reversed(taps))) + 1)

@@ -1,0 +1,141 @@
+"""Folds a pad into the convolution, pool or pad that reads it.
+
+    %1 = pad(%0, %zero), low 1, high 1       ->    %2 = convolution(%0, %kernel), pad 1
+    %2 = convolution(%1, %kernel)
+
+The pad must fill with what its user fills with: zero, or a pool's initial value. It must not crop
+an edge that its user pads, since the cropped elements would come back. A convolution takes no
+padding of its batch or its features.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, SSAValue
+from xdsl.passes import ModulePass
+
+from irkit.dialects import hlo
+from irkit.dialects.diagnostics import remark
+from irkit.dialects.elements import widen
+from irkit.dialects.hlo.attributes import int_array
+from irkit.dialects.hlo.regions import sole_op
+from irkit.dialects.tensors import shape_of, size_of
+from irkit.transforms.support.building import Builder, has_static_shapes
+from irkit.transforms.support.cleanup import erase_dead
+from irkit.transforms.support.constants import splat_of
+from irkit.transforms.support.host import host_blocks
+from irkit.transforms.support.windows import window_properties
+
+_User = hlo.ConvolutionOp | hlo.ReduceWindowOp | hlo.PadOp
+
+_IDEMPOTENT = (hlo.MaximumOp, hlo.MinimumOp, hlo.AndOp, hlo.OrOp)
+_IDENTITIES: dict[object, int] = {hlo.AddOp: 0, hlo.MultiplyOp: 1}
+
+
+@dataclass(frozen=True)
+class FoldPads(ModulePass):
+    """Fold a pad into the convolution, pool or pad that reads it."""
+
+    name = "fold-pads"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for block in host_blocks(op):
+            for user in [inner for inner in block.ops if isinstance(inner, _User)]:
+                if isinstance(pad := user.operands[0].owner, hlo.PadOp):
+                    if obstacle := _obstacle(pad, user):
+                        remark(f"pad not folded: {obstacle}", pad)
+                    else:
+                        _fold(pad, user)
+
+
+class _Padding(NamedTuple):
+    """Of one axis."""
+
+    low: int = 0
+    high: int = 0
+    interior: int = 0
+
+    def then(self, outer: "_Padding") -> "_Padding":
+        spacing = outer.interior + 1
+        return _Padding(
+            self.low * spacing + outer.low,
+            self.high * spacing + outer.high,
+            (self.interior + 1) * spacing - 1,
+        )
+
+
+def _paddings(op: _User) -> dict[int, _Padding]:
+    """By the axis of its operand, for those that the op can pad."""
+    if isinstance(op, hlo.PadOp):
+        return dict(enumerate(map(_Padding, *op.amounts)))
+    if isinstance(op, hlo.ConvolutionOp):
+        window, axes = op.decode().window, op.decode().layout.input_spatial_dimensions
+    else:
+        window, axes = op.decode(), range(len(shape_of(op.inputs[0])))
+    amounts = zip(axes, window.padding, window.base_dilations, strict=True)
+    return {axis: _Padding(*edges, spacing - 1) for axis, edges, spacing in amounts}
+
+
+def _obstacle(pad: hlo.PadOp, user: _User) -> str | None:
+    if not has_static_shapes(pad) or not has_static_shapes(user):
+        return "its shapes are dynamic"
+    if not size_of(pad.operand) or not size_of(pad.result):
+        return "a tensor is empty"
+    if len(user.results) > 1:
+        return "the pool has several inputs"
+    if not _fills_with(user, pad.padding_value):
+        return "its user fills with another value"
+    if isinstance(user, hlo.ReduceWindowOp) and not _ignores_padding(user):
+        return "the pool's initial value is not neutral"
+    outer = _paddings(user)
+    for axis, inner in _paddings(pad).items():
+        if axis not in outer:
+            if any(inner):
+                return "it pads the batch or the features"
+        elif inner.low < 0 < outer[axis].low or inner.high < 0 < outer[axis].high:
+            return "it crops an edge that its user pads"
+    return None
+
+
+def _fills_with(user: _User, value: SSAValue) -> bool:
+    fill = splat_of(value)
+    if isinstance(user, hlo.ConvolutionOp):
+        return fill is not None and not any(fill.tobytes()) and bool(widen(fill) == 0)
+    if user.operands[1] is value:
+        return True
+    own = splat_of(user.operands[1])
+    return fill is not None and own is not None and fill.tobytes() == own.tobytes()
+
+
+def _ignores_padding(pool: hlo.ReduceWindowOp) -> bool:
+    """XLA skips a pool's own padding, so it must not matter how often the initial value counts."""
+    combiner, initial = sole_op(pool.body), splat_of(pool.init_values[0])
+    if combiner in _IDENTITIES:
+        return initial is not None and bool(widen(initial) == _IDENTITIES[combiner])
+    return combiner in _IDEMPOTENT
+
+
+def _fold(pad: hlo.PadOp, user: _User) -> None:
+    inner = _paddings(pad)
+    totals = [inner[axis].then(outer) for axis, outer in _paddings(user).items()]
+    build, result = Builder(user), user.results[0]
+    operands = [pad.operand, user.operands[1]]
+    build.replace(result, build.like(user, operands, shape_of(result), **_properties(user, totals)))
+    erase_dead([user])
+
+
+def _properties(user: _User, totals: list[_Padding]) -> dict[str, Attribute]:
+    if isinstance(user, hlo.PadOp):
+        return {
+            "edge_padding_low": int_array(total.low for total in totals),
+            "edge_padding_high": int_array(total.high for total in totals),
+            "interior_padding": int_array(total.interior for total in totals),
+        }
+    window = replace(
+        user.decode().window if isinstance(user, hlo.ConvolutionOp) else user.decode(),
+        padding=tuple((total.low, total.high) for total in totals),
+        base_dilations=tuple(total.interior + 1 for total in totals),
+    )
+    return window_properties(user, window)

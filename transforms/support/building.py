@@ -1,0 +1,95 @@
+"""Making the ops that take another's place."""
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.hlo.attributes import int_array
+from irkit.dialects.provenance import derive
+from irkit.dialects.tensors import Shape, element_of, is_static, shape_of, tensor_type
+from irkit.transforms.support.constants import constant
+
+Grid = tuple[range, ...]
+"""Some elements of a tensor: for each axis, their indices."""
+
+
+def whole(value: SSAValue) -> Grid:
+    return tuple(map(range, shape_of(value)))
+
+
+def has_static_shapes(op: Operation) -> bool:
+    return all(map(is_static, (*op.operands, *op.results)))
+
+
+class Builder:
+    """Puts ops before `source`, or at `point`, and gives them its position in the text."""
+
+    def __init__(self, source: Operation, point: InsertPoint | None = None) -> None:
+        self._source, self._point = source, point or InsertPoint.before(source)
+        self._made: set[Operation] = set()
+
+    def emit(self, op: Operation) -> SSAValue:
+        derive(op, self._source)
+        Rewriter.insert_op(op, self._point)
+        self._made.add(op)
+        return op.results[0]
+
+    def replace(self, old: SSAValue, new: SSAValue) -> None:
+        """A value that was made here also takes the name and the position of the old one."""
+        if isinstance(new.owner, Operation) and new.owner in self._made:
+            source = old.owner if isinstance(old.owner, Operation) else self._source
+            derive(new.owner, source, named_as=old)
+        old.replace_all_uses_with(new)
+
+    def like(
+        self, op: Operation, operands: Sequence[SSAValue], shape: Shape, **properties: Attribute
+    ) -> SSAValue:
+        """A copy of `op` with these operands, this shape of result, and some other properties."""
+        copy = type(op).create(
+            operands=operands,
+            result_types=[tensor_type(shape, element_of(result)) for result in op.results],
+            properties=op.properties | properties,
+            attributes=dict(op.attributes),
+            regions=[region.clone() for region in op.regions],
+        )
+        return self.emit(copy)
+
+    def dot(
+        self,
+        like: hlo.ContractionOp,
+        lhs: SSAValue,
+        rhs: SSAValue,
+        axes: hlo.DotDimensions,
+        **properties: Attribute,
+    ) -> SSAValue:
+        """A `dot_general` with the precision of another product, which may be a plain `dot`."""
+        properties["dot_dimension_numbers"] = hlo.DotDimensionsAttr(axes)
+        op = hlo.DotGeneralOp.of(lhs, rhs, type=like.result.type, **like.properties | properties)
+        op.attributes |= like.attributes
+        return self.emit(op)
+
+    def constant(self, array: Array, element: Attribute) -> SSAValue:
+        return self.emit(constant(array, tensor_type(array.shape, element)))
+
+    def broadcast(self, value: SSAValue, shape: Shape, axes: Iterable[int]) -> SSAValue:
+        return self.emit(hlo.BroadcastInDimOp.to(shape, value, axes))
+
+    def reshape(self, value: SSAValue, shape: Shape) -> SSAValue:
+        if shape == shape_of(value):
+            return value
+        return self.emit(hlo.ReshapeOp.of(value, type=tensor_type(shape, element_of(value))))
+
+    def slice(self, value: SSAValue, grid: Grid) -> SSAValue:
+        """`grid` must not be empty."""
+        if grid == whole(value):
+            return value
+        op = hlo.SliceOp.of(
+            value,
+            start_indices=int_array(indices[0] for indices in grid),
+            limit_indices=int_array(indices[-1] + 1 for indices in grid),
+            strides=int_array(indices.step for indices in grid),
+        )
+        return self.emit(op)
