@@ -1,6 +1,7 @@
 """The function that a run starts from, its arguments and its results."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,15 @@ def default_functions(module: ModuleOp) -> list[func.FuncOp]:
 
 
 def select_function(module: ModuleOp, name: str | None) -> func.FuncOp:
+    function = _named_or_default(module, name)
+    if platform_argument(function):
+        # Now, since lowering may hide within kernels the ops from which the index is learned.
+        with suppress(Error):
+            cpu_index(function)
+    return function
+
+
+def _named_or_default(module: ModuleOp, name: str | None) -> func.FuncOp:
     known = functions(module)
     if name is not None:
         if function := known.get(name.removeprefix("@")):

@@ -42,6 +42,7 @@ def platform_argument(function: func.FuncOp) -> BlockArgument | None:
 
 
 def cpu_index(function: func.FuncOp) -> int:
+    """Once found, it is remembered for the function, whatever passes then make of that."""
     if function not in _FOUND:
         _FOUND[function] = _deduce(function)
     return _FOUND[function]
@@ -56,8 +57,8 @@ def _deduce(function: func.FuncOp) -> int:
     if candidates and all(path.answers == candidates[0].answers for path in candidates):
         return candidates[0].index
     raise Error(
-        f"@{function.sym_name.data} differs by platform, and its text does not say which of its "
-        f"{len(paths)} is the CPU; give the place of 'cpu' in the export's platforms as a first "
+        f"@{function.sym_name.data} differs by platform, and its text does not say which "
+        "index is the CPU's; give the place of 'cpu' in the export's platforms as a first "
         "input, such as i32=0",
         position_of(function),
     )
@@ -76,7 +77,7 @@ class _Path:
     """What a run with one index can reach."""
 
     index: int
-    platform_count: int = 1
+    platform_count: int = 2
     targets: set[str] = field(default_factory=set)
     answers: set[tuple[Operation, int]] = field(default_factory=set)
     symbols: Symbols = field(default_factory=Symbols)
@@ -116,6 +117,11 @@ class _Path:
                 for loop_region in regions:
                     pairs = zip(loop_region.block.args, op.inputs, strict=True)
                     known |= {a: known[v] for a, v in pairs if v in known}
+            elif isinstance(op, hlo.ConvertOp) and op.operand in known:
+                known[op.result] = known[op.operand]
+            elif not isinstance(op, hlo.ReturnOp):
+                # What any other op makes of the index may differ by platform.
+                self.answers |= {(op, known[v].value) for v in op.operands if _is_index(v, known)}
             for inner in regions:
                 calls += self.follow(inner, known)
         return calls
@@ -133,3 +139,7 @@ class _Path:
                 if selector.depth:
                     self.answers.add((op, int(number)))
         return branch
+
+
+def _is_index(value: SSAValue, known: dict[SSAValue, _Known]) -> bool:
+    return value in known and known[value].depth == 0

@@ -82,7 +82,7 @@ def _plain(attribute: Attribute) -> Any:
         case StringAttr():
             return attribute.data
         case DenseArrayBase():
-            return np.array(attribute.get_values(), dtype_of(attribute.elt_type))
+            return np.frombuffer(attribute.data.data, dtype_of(attribute.elt_type))
         case ArrayAttr():
             return [_plain(item) for item in attribute]
         case DictionaryAttr():

@@ -1,0 +1,99 @@
+import os
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+import irkit
+from xla import export, run_on_xla
+
+# The number of devices is fixed when JAX starts, so this needs a process of its own.
+SHARDED = """
+import jax, numpy as np
+from jax.experimental.shard_alike import shard_alike
+jax.config.update("jax_num_cpu_devices", 4)
+mesh = jax.sharding.Mesh(np.array(jax.devices()).reshape(2, 2), ("a", "b"))
+tiles = jax.NamedSharding(mesh, jax.P("a", "b"))
+def whole(x):
+    return sum(shard_alike(x, jax.lax.with_sharding_constraint(x @ x, tiles)))
+parts = jax.shard_map(lambda x: x[::-1], mesh=mesh, in_specs=jax.P("a"), out_specs=jax.P("a"))
+x = np.ones((4, 4), np.float32)
+print(*(jax.jit(f, in_shardings=tiles).lower(x).as_text() for f in (whole, parts)), sep="// -----")
+"""
+X = np.arange(16, dtype=np.float32).reshape(4, 4)
+
+
+@pytest.fixture(scope="module")
+def sharded():
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
+    text = subprocess.check_output([sys.executable, "-c", SHARDED], text=True, env=environment)
+    return list(map(irkit.parse, text.split("// -----")))
+
+
+def test_sharding_changes_no_value(run, sharded):
+    assert "sdy.sharding_group" in str(sharded[0])
+    np.testing.assert_array_equal(run(sharded[0], X), X + X @ X)
+
+
+def test_xla_runs_a_stripped_program_on_one_device(sharded):
+    text = str(sharded[0].apply("strip-sharding"))
+    assert "sdy" not in text
+    np.testing.assert_array_equal(run_on_xla(text, X)[0], X + X @ X)
+
+
+@pytest.mark.parametrize("syntax", ["stablehlo", "generic"])
+def test_jax_reads_our_sdy_ops_as_it_wrote_them(sharded, syntax):
+    with jax.interpreters.mlir.make_ir_context():
+        for program in sharded:
+            reprinted = str(jax.interpreters.mlir.ir.Module.parse(program.text(syntax)))
+            assert str(irkit.parse(reprinted)) == str(program)
+
+
+def test_a_manual_computation_on_several_devices_is_unsupported(run, sharded):
+    with pytest.raises(irkit.UnsupportedError, match=r"sdy\.manual_computation .* one device"):
+        run(sharded[1], X)
+
+
+def test_a_manual_computation_runs_only_on_a_mesh_of_one_device(run):
+    text = """sdy.mesh @mesh = <["a"=SIZE]>
+    func.func @main(%x: tensor<ui32>) -> tensor<ui32> {
+      %y = sdy.manual_computation(%x) in_shardings=[<@mesh, []>] out_shardings=[<@mesh, []>]
+          manual_axes={"a"} (%part: tensor<ui32>) {
+        %partition = stablehlo.partition_id : tensor<ui32>
+        %replica = stablehlo.replica_id : tensor<ui32>
+        %0 = stablehlo.add %partition, %replica : tensor<ui32>
+        %1 = stablehlo.add %part, %0 : tensor<ui32>
+        sdy.return %1 : tensor<ui32>
+      } : (tensor<ui32>) -> tensor<ui32>
+      return %y : tensor<ui32>
+    }"""
+    assert run(irkit.parse(text.replace("SIZE", "1")), np.uint32(7)) == 7
+    with pytest.raises(irkit.UnsupportedError):
+        run(irkit.parse(text.replace("SIZE", "16")), np.uint32(7))
+
+
+def test_a_typed_key_gives_xlas_bits(run):
+    key = jax.random.key(3)
+    program = irkit.parse(export(lambda key: jax.random.bits(key, (5,), np.uint32), key))
+    assert "sdy.mesh" in str(program)
+    expected = jax.random.bits(key, (5,), np.uint32)
+    np.testing.assert_array_equal(run(program, jax.random.key_data(key)), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes", "element"),
+    [
+        ("collective_permute", "{source_target_pairs = dense<0> : tensor<1x2xi64>}", "f32"),
+        ("uniform_quantize", "", "!quant.uniform<i8:f32, 0.5>"),
+    ],
+)
+def test_an_op_without_a_kernel_is_unsupported_by_name(run, name, attributes, element):
+    result = f"tensor<4x4x{element}>"
+    program = irkit.parse(f"""func.func @main(%x: tensor<4x4xf32>) -> {result} {{
+      %y = "stablehlo.{name}"(%x) {attributes} : (tensor<4x4xf32>) -> {result}
+      return %y : {result}
+    }}""")
+    with pytest.raises(irkit.UnsupportedError, match=name):
+        run(program, X)
