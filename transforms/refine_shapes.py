@@ -31,7 +31,7 @@ from irkit.dialects.provenance import origin_of, position_of
 from irkit.dialects.symbols import is_private
 from irkit.dialects.tensors import DYNAMIC, tensor_type
 from irkit.transforms.support.shape_propagation import Refiner
-from irkit.transforms.support.shape_types import is_dynamic, narrowed
+from irkit.transforms.support.shape_types import is_dynamic, narrowed, tuple_type
 from irkit.transforms.support.specialization import Callees
 
 
@@ -101,7 +101,7 @@ def _argument_types(function: func.FuncOp, given: Sequence[Attribute]) -> list[A
 
     def refined(type: Attribute) -> Attribute:
         if isinstance(type, TupleType):
-            return TupleType(list(map(refined, type.types)))
+            return tuple_type(map(refined, type.types))
         if isinstance(type, hlo.TokenType) or not (len(given) == len(declared) or is_dynamic(type)):
             return type
         new = next(remaining)

@@ -38,7 +38,8 @@ def _broadcast_in_dim(op: hlo.BroadcastInDimOp, operand: Array) -> Array:
 
 @kernel(hlo.BroadcastOp)
 def _broadcast(op: hlo.BroadcastOp, operand: Array) -> Array:
-    return np.broadcast_to(operand, op.infer_shape(operand.shape))
+    shape = op.infer_shape(operand.shape)
+    return broadcast(operand, range(len(shape) - operand.ndim, len(shape)), shape)
 
 
 @kernel(hlo.IotaOp)

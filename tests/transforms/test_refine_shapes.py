@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import export, lax
-from xla import assert_close, run_on_xla
 
 import irkit
 from irkit.transforms.refine_shapes import RefineShapes
+from xla import assert_close, run_on_xla
 
 
 def seeded(*shape):
@@ -186,7 +186,12 @@ def test_a_callee_is_refined_once_for_each_shape_however_many_paths_lead_to_it()
     [
         ("abs", None, [], lambda: np.arange(1, 7, dtype=np.float32).reshape(2, 3)),
         ("add", None, [(3, 4), (3, 4)], np.add),
-        ("dot_general", "basic_dot", [(2, 3), (3, 4), (1, 1, 1), (1, 1, 1)], lambda a, b, *_: a @ b),
+        (
+            "dot_general",
+            "basic_dot",
+            [(2, 3), (3, 4), (1, 1, 1), (1, 1, 1)],
+            lambda a, b, *_: a @ b,
+        ),
     ],
 )
 def test_irees_dynamic_programs_become_static(shared, name, function, shapes, compute):

@@ -219,7 +219,7 @@ class Refiner:
         def attempt() -> bool:
             narrow_values(op.body.block.args, carried)
             self._region(op.body)
-            assumed = list(carried)
+            assumed = list(op.body.block.arg_types)
             carried[:] = all_common([assumed, _terminator(op.body.block).operand_types])
             return carried == assumed
 
@@ -227,7 +227,6 @@ class Refiner:
             _until_it_holds(op.body, attempt)
         else:
             self._region(op.body)
-        carried = op.body.block.arg_types
         narrow_values(op.cond.block.args, carried)
         self._region(op.cond)
         cast_operands(op, carried)
@@ -239,6 +238,7 @@ class Refiner:
             # The other branches may well be invalid for these shapes.
             self._region(chosen := op.chosen(int(selector[0])))
             end = _terminator(chosen.block)
+            cast_operands(end, list(map(narrowed, op.result_types, end.operand_types)))
             Rewriter.inline_block(chosen.block, InsertPoint.before(op))
             replace(op, [], end.operands)
             Rewriter.erase_op(end)

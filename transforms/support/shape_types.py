@@ -1,11 +1,11 @@
 """Types that know more or less of a shape, and giving a value another of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import IntegerAttr, TensorType, TupleType, i32
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue, TypeAttribute
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
 
@@ -30,6 +30,10 @@ _FLEXIBLE = (
 """The ops that the pass adapts to new operand types. Any other keeps the types that it had."""
 
 
+def tuple_type(types: Iterable[Attribute]) -> TupleType:
+    return TupleType(tuple(type for type in types if isinstance(type, TypeAttribute)))
+
+
 def is_dynamic(type: Attribute) -> bool:
     return any(DYNAMIC in shape_of(leaf) for leaf in leaf_types([type]))
 
@@ -39,7 +43,7 @@ def narrowed(declared: Attribute, known: Attribute) -> Attribute:
     if not compatible(declared, known):
         raise VerifyException(f"a {known} stands where a {declared} is declared")
     if isinstance(declared, TupleType) and isinstance(known, TupleType):
-        return TupleType(list(map(narrowed, declared.types, known.types)))
+        return tuple_type(map(narrowed, declared.types, known.types))
     if not isinstance(declared, TensorType) or not is_dynamic(declared):
         return declared
     sizes, bounds = zip(shape_of(declared), shape_of(known), strict=True), bounds_of(declared)
@@ -54,7 +58,7 @@ def narrowed(declared: Attribute, known: Attribute) -> Attribute:
 def common(first: Attribute, second: Attribute) -> Attribute:
     """What is known of a value that may have either type."""
     if isinstance(first, TupleType) and isinstance(second, TupleType):
-        return TupleType(list(map(common, first.types, second.types)))
+        return tuple_type(map(common, first.types, second.types))
     if first == second or not isinstance(first, TensorType):
         return first
     sizes = zip(shape_of(first), shape_of(second), strict=True)
