@@ -28,6 +28,7 @@ from irkit.dialects.text.names import name_values
 from irkit.entry_points import default_functions
 from irkit.values import conform
 from irkit.weight_files import is_storable
+from irkit.weight_names import match_paths
 
 _MOST_WARNINGS = 5
 _INLINE_INTEGERS = 64
@@ -90,6 +91,7 @@ def _is_placeholder(variable: flow.VariableOp, value: Attribute | None) -> bool:
 class _Binder:
     def __init__(self, weights: Mapping[str, Array]) -> None:
         self.unused = dict.fromkeys(weights)
+        self.hint = ""
         self._weights = weights
         self._offered: list[str] = []
 
@@ -114,21 +116,25 @@ class _Binder:
     def warn_of_unused(self) -> None:
         names = list(self.unused)
         for name in names[:_MOST_WARNINGS]:
-            warn(f"the weight '{name}' binds to nothing{suggestion(name, self._offered)}")
+            warn(
+                f"the weight '{name}' binds to nothing{suggestion(name, self._offered) or self.hint}"
+            )
         if len(names) > _MOST_WARNINGS:
             warn(f"{len(names) - _MOST_WARNINGS:,} more weights bind to nothing")
 
 
 def _bind_arguments(function: func.FuncOp, binder: _Binder) -> None:
     written = set(map(written_name, function.args))
+    locations = {argument: user_location(argument) for argument in function.args}
+    paths = {a: place.desc.data for a, place in locations.items() if isinstance(place, NameLoc)}
+    keys = match_paths(paths.values(), binder.unused)
+    if locations and not paths:
+        binder.hint = "; the arguments have no names: export from JAX with debug_info=True"
     constants: dict[BlockArgument, hlo.ConstantOp] = {}
     for argument in function.args:
-        location, by_index = user_location(argument), f"arg{argument.index}"
-        names = [
-            location.desc.data if isinstance(location, NameLoc) else None,
-            written_name(argument),
-            None if by_index in written else by_index,
-        ]
+        path, by_index = paths.get(argument), f"arg{argument.index}"
+        names = [path, keys.get(path or ""), written_name(argument)]
+        names += [] if by_index in written else [by_index]
         if (value := binder.take([*filter(None, names)], argument.type, argument)) is not None:
             constants[argument] = hlo.ConstantOp(value)
             derive(constants[argument], argument, named_as=argument)

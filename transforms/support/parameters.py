@@ -1,6 +1,7 @@
 """The values of a model's parameters, and of the arithmetic on them, in f64."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +10,41 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array, Kind, kind_of
+from irkit.dialects.hlo.attributes import ints
 from irkit.dialects.symbols import Symbols
-from irkit.dialects.tensors import compact, is_present, is_static, shape_of, to_numpy, weight_name
+from irkit.dialects.tensors import (
+    DYNAMIC,
+    compact,
+    is_present,
+    is_static,
+    shape_of,
+    to_numpy,
+    weight_name,
+)
 from irkit.interpreters.reference import evaluate
 from irkit.interpreters.reference.elementwise import FUNCTIONS
+from irkit.interpreters.reference.layout import align
 from irkit.transforms.support.constants import loaded_variable
 
 _GROWTH_LIMIT = 1 << 20
 """No value is expanded beyond its operands and this many elements."""
 
-_SEEN_THROUGH = (hlo.BroadcastInDimOp, hlo.ReshapeOp, hlo.TransposeOp, hlo.ConvertOp)
+BROADCASTS = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp)
+_SEEN_THROUGH = (*BROADCASTS, hlo.ReshapeOp, hlo.TransposeOp, hlo.ConvertOp)
+_ARITHMETIC = (
+    hlo.AbsOp,
+    hlo.AddOp,
+    hlo.DivideOp,
+    hlo.ExponentialOp,
+    hlo.MaximumOp,
+    hlo.MinimumOp,
+    hlo.MultiplyOp,
+    hlo.NegateOp,
+    hlo.PowOp,
+    hlo.RsqrtOp,
+    hlo.SqrtOp,
+    hlo.SubtractOp,
+)
 
 
 @dataclass(frozen=True)
@@ -40,15 +66,15 @@ class Parameters:
         """Broadcasts stay views, and arithmetic is not rounded to the program's types."""
         pending = [value]
         while pending:
-            op = pending[-1].owner
+            owner = pending[-1].owner
             if pending[-1] in self._values:
                 pending.pop()
-            elif not (isinstance(op, _SEEN_THROUGH) or type(op) in FUNCTIONS):
-                self._values[pending.pop()] = self._leaf(op)
-            elif missing := [v for v in op.operands if v not in self._values]:  # pyright: ignore
+            elif isinstance(owner, Block) or not _is_computed(owner):
+                self._values[pending.pop()] = self._leaf(owner)
+            elif missing := [source for source in _sources(owner) if source not in self._values]:
                 pending += missing
             else:
-                self._values[pending.pop()] = self._compute(op)  # pyright: ignore
+                self._values[pending.pop()] = self._compute(owner)
         return self._values[value]
 
     def _leaf(self, owner: Operation | Block) -> Array | Unknown:
@@ -69,13 +95,19 @@ class Parameters:
         return _stored(variable.initial_value)
 
     def _compute(self, op: Operation) -> Array | Unknown:
-        operands = [self._values[operand] for operand in op.operands]
+        operands = [self._values[operand] for operand in _sources(op)]
         arrays = [operand for operand in operands if not isinstance(operand, Unknown)]
         if len(arrays) < len(operands):
             return next(operand for operand in operands if isinstance(operand, Unknown))
-        if not is_static(op.results[0]):
+        # A dynamic size is one that the value repeats along, so one element stands for it.
+        shape = tuple(1 if size == DYNAMIC else size for size in shape_of(op.results[0]))
+        stored = list(map(compact, arrays))
+        if isinstance(op, BROADCASTS):
+            aligned = align(stored[0], ints(op.broadcast_dimensions), len(shape))
+            fits = all(size in (1, full) for size, full in zip(aligned.shape, shape, strict=True))
+            return np.broadcast_to(aligned, shape) if fits else Unknown("has a dynamic shape")
+        if not isinstance(op, hlo.ElementwiseOp) and not is_static(op.operands[0]):
             return Unknown("has a dynamic shape")
-        shape, stored = shape_of(op.results[0]), list(map(compact, arrays))
         if isinstance(op, hlo.ElementwiseOp):
             size = math.prod(np.broadcast_shapes(*(array.shape for array in stored)))
         else:
@@ -91,19 +123,18 @@ class Parameters:
         return np.broadcast_to(FUNCTIONS[type(op)](*(a.astype(np.float64) for a in stored)), shape)
 
 
+def _is_computed(op: Operation) -> bool:
+    return isinstance(op, _SEEN_THROUGH + _ARITHMETIC)
+
+
+def _sources(op: Operation) -> Sequence[SSAValue]:
+    """The operands that give the elements, and not the shape."""
+    return op.operands[:1] if isinstance(op, BROADCASTS) else op.operands
+
+
 def _stored(attribute: Attribute | None) -> Array | Unknown:
     if attribute is not None and is_present(attribute):
         return to_numpy(attribute)
     if attribute is None or weight_name(attribute):
         return Unknown("is stored apart from the IR", needs_weights=True)
     return Unknown("was elided")
-
-
-def along_axis(array: Array, axis: int) -> Array | None:
-    """The f64 vector that an array repeats along all its other axes, if it does."""
-    stored = np.moveaxis(compact(array), axis, -1).astype(np.float64)
-    if stored.size == 0:
-        return None
-    rows = stored.reshape(-1, stored.shape[-1])
-    repeats = np.array_equal(rows, np.broadcast_to(rows[0], rows.shape), equal_nan=True)
-    return rows[0] if repeats else None
