@@ -19,9 +19,13 @@ class Spelling:
         """Read what follows the op's name in the custom form."""
         return op_type.parse(parser)
 
-    def normalize(self, op: Operation) -> list[Operation]:
-        """Bring an op, just read, into its form in memory. Gives the ops that it stands for."""
+    def normalize(self, op: Operation, name: str) -> list[Operation]:
+        """The ops in memory for one that was just read under this name."""
         return [op]
+
+    def objection(self, op: Operation) -> str | None:
+        """What it is about an op that this spelling cannot say, if anything."""
+        return None
 
     def is_implicit(self, op: Operation) -> bool:
         """Whether the op is written as a part of its users, and has no line of its own."""

@@ -1,5 +1,6 @@
 """Today's spelling, which is also the ops' own."""
 
+import numpy as np
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import (
     DenseArrayBase,
@@ -17,7 +18,7 @@ from irkit.dialects.constraints import require
 from irkit.dialects.functions import parse_function, print_function
 from irkit.dialects.hlo.attributes import bool_array, int_array
 from irkit.dialects.spelling import Spelling
-from irkit.dialects.tensors import size_of, to_numpy
+from irkit.dialects.tensors import from_numpy, size_of, tensor_type, to_numpy
 
 __all__ = ["StableHLO"]
 
@@ -50,7 +51,7 @@ class StableHloSpelling(Spelling):
     def parse_custom(self, parser: Parser, op_type: type[Operation]) -> Operation:
         return parse_function(parser) if op_type is func.FuncOp else op_type.parse(parser)
 
-    def normalize(self, op: Operation) -> list[Operation]:
+    def normalize(self, op: Operation, name: str) -> list[Operation]:
         if isinstance(op, hlo.HloOp):
             _tensors_to_arrays(op)
         elif isinstance(op, arith.ConstantOp) and [TensorType] == [*map(type, op.result_types)]:
@@ -76,6 +77,10 @@ class StableHloSpelling(Spelling):
         else:
             return False
         return True
+
+
+def array_to_tensor(array: DenseArrayBase) -> Attribute:
+    return from_numpy(np.array(array.get_values()), tensor_type([len(array)], array.elt_type))
 
 
 def _tensors_to_arrays(op: hlo.HloOp) -> None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from xdsl.context import Context
@@ -14,8 +14,10 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from irkit.dialects.elements import Array
-from irkit.dialects.errors import UsageError, clip, plural
+from irkit.dialects.errors import UnsupportedError, UsageError, clip, plural
+from irkit.dialects.provenance import position_of
 from irkit.dialects.text import Source, new_context, parse_module, print_module
+from irkit.dialects.text.printer import spelling_named
 from irkit.entry_points import checked_arguments, functions, owned_results, select_function
 from irkit.files import PathLike, read_source, replacing
 from irkit.interpreters.engine import Engine
@@ -23,6 +25,7 @@ from irkit.interpreters.reference import Interpreter
 from irkit.pipeline import PassLike, resolve_passes, run_passes
 from irkit.tracing import Trace, Tracer
 from irkit.transforms.compile import Compile
+from irkit.transforms.export import Export
 from irkit.weight_files import read_weights, require_weights_suffix, write_weights
 from irkit.weights import bind_weights, take_weights
 
@@ -117,9 +120,9 @@ class Program:
         return Compiled(Engine(module), entry)
 
     def text(self, syntax: str | None = None, *, elide_above: int | None = None) -> str:
-        """The IR as `xla_hlo`, `stablehlo` or `generic`. The default is how it came."""
+        """The IR as `xla_hlo`, `mhlo`, `stablehlo` or `generic`. The default is how it came."""
         stream = io.StringIO()
-        print_module(self.module, stream, syntax or self.syntax, elide_above=elide_above)
+        write(self, stream, syntax, elide_above)
         return stream.getvalue()
 
     def save(
@@ -142,6 +145,18 @@ class Program:
         return "\n  ".join(clip(line, 110) for line in lines if line) + ">"
 
 
+def write(program: Program, stream: IO[str], syntax: str | None, elide_above: int | None) -> int:
+    """Print, after converting to a syntax that was asked for. Gives the number of elided constants."""
+    if syntax in ("stablehlo", "mhlo"):
+        program = program.apply(Export())
+    if syntax not in (None, program.syntax):
+        spelling = spelling_named(syntax)
+        for op in program.module.walk():
+            if what := spelling.objection(op):
+                raise UnsupportedError(f"{syntax} has no way to say {what}", position_of(op))
+    return print_module(program.module, stream, syntax or program.syntax, elide_above=elide_above)
+
+
 def save(
     program: Program,
     path: PathLike,
@@ -150,17 +165,16 @@ def save(
     elide_above: int | None = None,
 ) -> int:
     """Neither file is replaced until both are written. Gives the number of elided constants."""
-    module = program.module
     with ExitStack() as files:
         text = files.enter_context(replacing(path))
         if weights is not None:
             require_weights_suffix(weights)
             if Path(weights).resolve() == Path(path).resolve():
                 raise UsageError("the IR and its weights cannot go to one file")
-            module = module.clone()
+            program = program._copy()
             file = files.enter_context(replacing(weights, binary=True))
-            write_weights(file, weights, take_weights(module))
-        elided = print_module(module, text, syntax or program.syntax, elide_above=elide_above)
+            write_weights(file, weights, take_weights(program.module))
+        elided = write(program, text, syntax, elide_above)
         text.flush()
     return elided
 

@@ -8,6 +8,7 @@ from irkit.transforms.cse import EliminateCommonSubexpressions
 from irkit.transforms.dce import EliminateDeadCode
 from irkit.transforms.drop_dead_taps import DropDeadTaps
 from irkit.transforms.expand_bn import ExpandBatchNorm
+from irkit.transforms.export import Export
 from irkit.transforms.fold_bn import FoldBatchNorm
 from irkit.transforms.fold_constants import FoldConstants
 from irkit.transforms.fold_pads import FoldPads
@@ -33,6 +34,7 @@ PASSES: dict[str, type[ModulePass]] = {
         EliminateCommonSubexpressions,
         EliminateDeadCode,
         ExpandBatchNorm,
+        Export,
         FoldBatchNorm,
         FoldConstants,
         FoldPads,

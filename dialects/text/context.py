@@ -6,7 +6,7 @@ from functools import cache
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import Builtin, UnregisteredAttr
-from xdsl.ir import Attribute, Dialect, Operation
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 
 from irkit.dialects.check import Check
 from irkit.dialects.chlo import CHLO
@@ -32,6 +32,8 @@ class _Context(Context):
     def get_optional_op(
         self, name: str, *, dialect_stack: Sequence[str] = ()
     ) -> type[Operation] | None:
+        if op_type := self._loaded_ops.get(_in_memory(name)):
+            return op_type
         dialect, dot, _ = name.partition(".")
         is_new = dot and dialect not in self.registered_dialect_names
         if is_new and dialect in _installed_dialects():
@@ -40,7 +42,16 @@ class _Context(Context):
 
     def get_optional_attr(self, name: str) -> type[Attribute]:
         """An attribute that nobody defines, such as a sharding, is kept as its text."""
-        return super().get_optional_attr(name) or _opaque_attribute(name)
+        known = self._loaded_attrs.get(_in_memory(name)) or super().get_optional_attr(name)
+        return known or _opaque_attribute(name)
+
+    def get_optional_type(self, name: str) -> type[TypeAttribute] | None:
+        return self._loaded_types.get(_in_memory(name)) or super().get_optional_type(name)
+
+
+def _in_memory(name: str) -> str:
+    dialect, _, short = name.partition(".")
+    return f"stablehlo.{short}" if dialect in ("mhlo", "xla_hlo") else name
 
 
 @cache

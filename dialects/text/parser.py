@@ -16,6 +16,7 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from irkit.dialects.errors import Error, UnsupportedError, clip, plural, suggestion
+from irkit.dialects.mhlo import MhloSpelling
 from irkit.dialects.provenance import Origin, set_origin
 from irkit.dialects.spelling import Spelling
 from irkit.dialects.stablehlo import StableHloSpelling
@@ -25,7 +26,7 @@ from irkit.dialects.text.source import Source
 from irkit.dialects.text.verifier import verify
 from irkit.dialects.xla_hlo import XlaHloSpelling
 
-SPELLINGS: tuple[type[Spelling], ...] = (StableHloSpelling, XlaHloSpelling)
+SPELLINGS: tuple[type[Spelling], ...] = (StableHloSpelling, MhloSpelling, XlaHloSpelling)
 
 # Today's MLIR writes these bare too, so they say nothing about a text's age.
 _UNDATED = ("call", "return")
@@ -138,7 +139,7 @@ class _Parser(AttributeParser):
         self._parser_state.dialect_stack.pop()
         self._enclosing.pop()
         self.op_start = start
-        ops = spelling.normalize(op)
+        ops = spelling.normalize(op, name)
         position = self.source.position(start)
         for implied in ops[:-1]:
             set_origin(implied, Origin(position), op.location)

@@ -33,6 +33,12 @@ SYNTAXES = tuple(_SPELLINGS)
 _NEEDS_NO_ESCAPE = re.compile(r"[ !#-\[\]-~]*+")
 
 
+def spelling_named(syntax: str) -> Spelling:
+    if syntax not in _SPELLINGS:
+        raise UsageError(f"unknown syntax '{syntax}'{suggestion(syntax, SYNTAXES)}")
+    return _SPELLINGS[syntax]()
+
+
 def print_module(
     module: ModuleOp, stream: IO[str], syntax: str, *, elide_above: int | None = None
 ) -> int:
@@ -48,11 +54,10 @@ class SpellingPrinter(Printer):
     def __init__(
         self, stream: IO[str], syntax: str, names: dict[SSAValue, str], elide_above: int | None
     ) -> None:
-        if syntax not in _SPELLINGS:
-            raise UsageError(f"unknown syntax '{syntax}'{suggestion(syntax, SYNTAXES)}")
         super().__init__(stream, print_generic_format=syntax == "generic")
         self.elided = 0
-        self._spelling = _SPELLINGS[syntax]()
+        self._spelling = spelling_named(syntax)
+        self._prefix = "stablehlo" if syntax == "generic" else syntax
         self._names = names
         self._elide_above = elide_above
         self._may_elide = False
@@ -139,6 +144,8 @@ class SpellingPrinter(Printer):
         elif isinstance(attribute, LocationAttr):
             with self.in_location():
                 self.print_string(self._alias_of(attribute))
+        elif attribute.name.startswith("stablehlo.") and self._prefix != "stablehlo":
+            self.print_string(str(attribute).replace("stablehlo", self._prefix, 1))
         else:
             super().print_attribute(attribute)
 

@@ -16,7 +16,7 @@ from irkit.dialects.errors import Error, UsageError, plural
 from irkit.dialects.text import SYNTAXES, Source, print_module
 from irkit.files import read_source, replacing
 from irkit.pipeline import run_passes
-from irkit.program import Program, save
+from irkit.program import Program, save, write
 from irkit.progress import progress
 from irkit.transforms import PASSES
 
@@ -146,8 +146,7 @@ class _Job:
                     for index, program in enumerate(programs):
                         file.write("// -----\n" if index else "")
                         if program is not None:
-                            syntax = options.syntax or program.syntax
-                            elided += print_module(program.module, file, syntax, elide_above=limit)
+                            elided += write(program, file, options.syntax, limit)
             elif programs[0] is not None:
                 elided = save(
                     programs[0], options.output, options.save_weights, options.syntax, limit

@@ -40,7 +40,7 @@ _ARITHMETIC = (
     hlo.MinimumOp,
     hlo.MultiplyOp,
     hlo.NegateOp,
-    hlo.PowOp,
+    hlo.PowerOp,
     hlo.RsqrtOp,
     hlo.SqrtOp,
     hlo.SubtractOp,

@@ -1,0 +1,81 @@
+"""Replaces what only IREE of 2020 could run, so that XLA and today's IREE take the program.
+
+    %w = flow.variable.load @w                 %w = stablehlo.constant dense<...>
+    %x = iree.do_not_optimize(%y)        ->    %x = stablehlo.optimization_barrier %y
+
+The one exported function becomes `@main`. A mutable variable is an error: StableHLO has no state.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr, TensorType
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from irkit.dialects import flow, hlo, iree
+from irkit.dialects.diagnostics import note
+from irkit.dialects.errors import UnsupportedError
+from irkit.dialects.provenance import derive, position_of
+from irkit.dialects.symbols import Symbols, referenced_names, symbol_name
+from irkit.dialects.tensors import stored_apart
+from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols
+from irkit.transforms.support.constants import loaded_variable
+
+
+@dataclass(frozen=True)
+class Export(ModulePass):
+    """Turn variables into constants and IREE's ops into StableHLO, as --syntax stablehlo does."""
+
+    name = "export-stablehlo"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        symbols = Symbols()
+        for inner in list(op.walk()):
+            if replacement := _replacement(inner, symbols):
+                for new in replacement:
+                    derive(new, inner)
+                replacement[-1].location = inner.location
+                Rewriter.replace_op(inner, replacement)
+        erase_dead(inner for inner in op.walk() if isinstance(inner, flow.VariableAddressOp))
+        erase_unused_symbols(op, lambda symbol: isinstance(symbol, flow.VariableOp))
+        for variable in (inner for inner in op.walk() if isinstance(inner, flow.VariableOp)):
+            how = "is mutable" if variable.is_mutable else "is no tensor, or has its address taken"
+            message = f"StableHLO has no flow.variable, and @{variable.sym_name.data} {how}"
+            raise UnsupportedError(message, position_of(variable))
+        _name_the_entry_main(op)
+
+
+def _replacement(op: Operation, symbols: Symbols) -> list[Operation]:
+    if (variable := loaded_variable(op, symbols)) and variable.is_mutable is None:
+        if variable.initializer is not None:
+            return [func.CallOp(variable.initializer, [], [variable.type])]
+        if isinstance(variable.type, TensorType):
+            absent, value = (
+                stored_apart(variable.sym_name.data, variable.type),
+                variable.initial_value,
+            )
+            return [hlo.ConstantOp(absent if value is None else value)]
+    if all(isinstance(type, TensorType) for type in op.result_types):
+        if isinstance(op, iree.DoNotOptimizeOp):
+            return [_barrier(*op.operands)]
+        if isinstance(op, iree.UnfoldableConstantOp):
+            constant = hlo.ConstantOp(op.value)
+            return [constant, _barrier(constant.result)]
+    return []
+
+
+def _barrier(*values: SSAValue) -> Operation:
+    return hlo.OptimizationBarrierOp.create(operands=values, result_types=[v.type for v in values])
+
+
+def _name_the_entry_main(module: ModuleOp) -> None:
+    """XLA runs no function of another name."""
+    exported = [op for op in module.ops if "iree.module.export" in op.attributes]
+    if len(exported) == 1 and "main" not in map(symbol_name, module.ops):
+        name = symbol_name(exported[0])
+        if name not in referenced_names(module):
+            exported[0].properties["sym_name"] = StringAttr("main")
+            note(f"@{name} is now @main, the function that XLA runs")
