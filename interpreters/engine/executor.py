@@ -1,18 +1,22 @@
 """Runs lowered IR: launches as bound calls, and what stands between them as the reference does."""
 
+import os
 import threading
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
-from irkit.dialects import dispatch, flow, hlo
+from irkit.dialects import dispatch, flow
 from irkit.dialects.elements import Array
 from irkit.dialects.symbols import referenced_names
+from irkit.interpreters.engine import blas
+from irkit.interpreters.engine.prepared_kernel import SharedWeights
 from irkit.interpreters.engine.schedule import BoundRun, Plans, RunOp, Schedule
+from irkit.interpreters.engine.target import usable_cores
 from irkit.interpreters.reference import Interpreter
 from irkit.interpreters.reference.interpreter import Frame
 from irkit.interpreters.reference.registry import Value, effect
@@ -46,41 +50,45 @@ def _run(frame: Frame, op: RunOp, *operands: Array) -> list[Array]:
 class Engine:
     """Takes a lowered module for its own, and keeps of it only what stands between launches."""
 
-    def __init__(self, module: ModuleOp) -> None:
+    def __init__(
+        self, module: ModuleOp, threads: int | None = None, shared: SharedWeights | None = None
+    ) -> None:
         self._module = module
         self._schedules: dict[Operation, Schedule] = {}
-        plans = Plans()
+        _drop_unused_weights(module)
+        plans = Plans(threads or usable_cores(), shared)
         arenas = [op for op in module.walk() if isinstance(op, dispatch.ArenaOp)]
-        for block in dict.fromkeys(filter(None, (arena.parent for arena in arenas))):
-            schedule = Schedule(block, plans)
-            self._schedules |= dict.fromkeys(schedule.runs, schedule)
-        _drop_packed_weights(module)
+        with blas.on_one_thread():
+            for block in dict.fromkeys(filter(None, (arena.parent for arena in arenas))):
+                schedule = Schedule(block, plans)
+                self._schedules |= dict.fromkeys(schedule.runs, schedule)
         self._variables: dict[Operation, Value] = {}
         self._idle: list[_Instance] = []
-        has_state = any(isinstance(op, flow.VariableOp) and op.is_mutable for op in module.ops)
-        self._turn: AbstractContextManager[object] = (
-            threading.Lock() if has_state else nullcontext()
+        self._has_state = any(
+            isinstance(op, flow.VariableOp) and op.is_mutable for op in module.ops
         )
+        self._turns: dict[int, threading.Lock] = {}
         self.checks_passed = 0
 
     def call(self, function: func.FuncOp, arguments: Sequence[Value]) -> list[Value]:
         """Safe from several threads. They take turns only if the program has mutable variables."""
-        with self._turn:
+        # A lock for each process, since a fork may happen while another thread holds it.
+        turn = self._turns.setdefault(os.getpid(), threading.Lock())
+        with turn if self._has_state else nullcontext(), blas.on_one_thread():
             try:
                 instance = self._idle.pop()
             except IndexError:
                 instance = _Instance(self._schedules, self._variables)
-            try:
-                instance.checks_passed = 0
-                return instance.call(function, arguments)
-            finally:
-                self.checks_passed += instance.checks_passed
-                self._idle.append(instance)
+            instance.checks_passed = 0
+            # After an exception the instance is dropped: other threads may still write to it.
+            results = instance.call(function, arguments)
+            self.checks_passed += instance.checks_passed
+            self._idle.append(instance)
+            return results
 
 
-def _drop_packed_weights(module: ModuleOp) -> None:
+def _drop_unused_weights(module: ModuleOp) -> None:
     referenced = set(referenced_names(module))
-    for op in list(module.walk()):
-        is_unused = isinstance(op, flow.VariableOp) and op.sym_name.data not in referenced
-        if is_unused or (isinstance(op, hlo.ConstantOp) and not op.result.uses):
+    for op in list(module.ops):
+        if isinstance(op, flow.VariableOp) and op.sym_name.data not in referenced:
             Rewriter.erase_op(op)

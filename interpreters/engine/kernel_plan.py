@@ -1,150 +1,134 @@
-"""Where each value of a kernel lives: in an output, in scratch space, or in a view of another."""
+"""How a kernel runs: tile by tile, each value in an output, in scratch space, or as a view."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from irkit.dialects import dispatch, hlo
-from irkit.dialects.tensors import dtype_of, shape_of
-from irkit.interpreters.engine.algorithm import Algorithm
+from irkit.dialects import dispatch
+from irkit.dialects.tensors import byte_size, dtype_of, shape_of, size_of
+from irkit.interpreters.engine.kernel_body import KernelBody
 from irkit.interpreters.engine.memory import Allocator, Buffer
-from irkit.interpreters.engine.table import default_algorithm, is_anchor, named_algorithm
+from irkit.interpreters.engine.tiles import TILE_BYTES, Box, extent, grid, tile_count, whole
+from irkit.interpreters.engine.views import source_box
 
-VIEW_OPS = (hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.ReshapeOp, hlo.TransposeOp)
-"""Ops whose reference kernel gives a view. They are evaluated once, and cost nothing per call."""
+Boxes = dict[SSAValue, Box]
+"""The part of each computed value that one tile needs."""
 
-
-def buffer_of(value: SSAValue) -> Buffer:
-    return Buffer(shape_of(value), dtype_of(value))
-
-
-@dataclass
-class _Step:
-    algorithm: type[Algorithm]
-    index: int
-    scratch: list[tuple[Buffer, int]] = field(default_factory=list)
+_WORTH_A_THREAD = 30_000
+"""Nanoseconds of work for each thread. Waking one and waiting for it takes about as long."""
 
 
 class KernelPlan:
     """The same for every launch of a kernel that updates the same inputs in place.
 
-    A chain of elementwise ops runs in place, and in the output's own buffer where it ends there.
+    The whole chain of ops runs on one tile while that is in the cache, and threads share the tiles.
     """
 
     def __init__(
-        self, kernel: dispatch.KernelOp, overwrites: Mapping[int, Sequence[int]] | None = None
+        self,
+        kernel: dispatch.KernelOp,
+        overwrites: Mapping[int, Sequence[int]] | None = None,
+        threads: int = 1,
     ) -> None:
         """`overwrites` gives, for an output, the inputs that are the same memory."""
-        self._kernel = kernel.clone()
-        self.block: Block = self._kernel.body.block
-        self.steps: dict[Operation, _Step] = {}
-        self.outputs: dict[SSAValue, int] = {}
+        self.body = KernelBody(kernel, overwrites or {})
+        work = sum(algorithm.nanoseconds() for algorithm in self.body.steps.values())
+        self.threads = max(1, min(threads, int(work / _WORTH_A_THREAD)))
+        self.tiles = self._cut() or [self._whole_values()]
         self.offsets: dict[SSAValue, int] = {}
-        self._bases: dict[SSAValue, SSAValue] = {}
-        self._last_readers: dict[SSAValue, Operation] = {}
-
-        *ops, terminator = self.block.ops
-        anchor = next(filter(is_anchor, ops), None)
-        for op in ops:
-            forced = kernel.algorithm if op is anchor else None
-            self._add(op, None if forced is None else named_algorithm(forced.data, op))
-        self._own_results(terminator, overwrites or {})
+        self.scratch_offsets: dict[Operation, list[int]] = {}
         self.scratch_size = self._plan_scratch()
 
-    def _base(self, value: SSAValue) -> SSAValue:
-        return self._bases.get(value, value)
+    def _whole_values(self) -> Boxes:
+        return {
+            result: whole(shape_of(result)) for op in self.body.block.ops for result in op.results
+        }
 
-    def _is_contiguous(self, value: SSAValue) -> bool:
-        return value not in self._bases or isinstance(value.owner, hlo.ReshapeOp)
-
-    def _copy(self, value: SSAValue, before: Operation) -> SSAValue:
-        op = hlo.ConvertOp.of(value)
-        self.block.insert_op_before(op, before)
-        self._add(op)
-        return op.result
-
-    def _add(self, op: Operation, algorithm: type[Algorithm] | None = None) -> None:
-        if isinstance(op, VIEW_OPS):
-            if isinstance(op, hlo.ReshapeOp) and not self._is_contiguous(op.operand):
-                op.operands[0] = self._copy(op.operand, op)
-            self._bases[op.result] = self._base(op.operands[0]) if op.operands else op.result
-            return
-        algorithm = algorithm or default_algorithm(op)
-        for index in algorithm.CONTIGUOUS_OPERANDS:
-            if not self._is_contiguous(op.operands[index]):
-                op.operands[index] = self._copy(op.operands[index], op)
-        self.steps[op] = _Step(algorithm, len(self.steps))
-        self._last_readers |= {self._base(value): op for value in op.operands}
-
-    def _index(self, value: SSAValue) -> int:
-        """The step that computes a value; -1 for an input or a view."""
-        step = self.steps.get(value.owner) if isinstance(value.owner, Operation) else None
-        return -1 if step is None else step.index
-
-    def _first_safe_step(self, input: int) -> int:
-        """The first step that may write over an input."""
-        if (reader := self._last_readers.get(self.block.args[input])) is None:
-            return 0
-        # A ufunc copes with an output that overlaps its operands.
-        return self.steps[reader].index + (not isinstance(reader, hlo.ElementwiseOp))
-
-    def overwriter_of(self, input: int) -> int | None:
-        """The output that an elementwise op writes to as it reads the input for the last time."""
-        argument = self.block.args[input]
-        reader = self._last_readers.get(argument)
-        if isinstance(reader, hlo.ElementwiseOp) and argument in reader.operands:
-            return self.outputs.get(reader.result)
+    def _cut(self) -> list[Boxes] | None:
+        body = self.body
+        if len(body.results) != 1 or any(len(op.results) != 1 for op in body.steps):
+            return None
+        shape = shape_of(body.results[0])
+        options = [
+            algorithm.tiles(self.threads)
+            for op, algorithm in body.steps.items()
+            if shape_of(op.results[0]) == shape
+        ]
+        if not any(options):
+            largest = max(
+                byte_size(value) for op in body.steps for value in (*op.operands, *op.results)
+            )
+            count = tile_count(largest, TILE_BYTES, self.threads)
+            options = [
+                grid(shape, dict.fromkeys(range(rank), 1), count)
+                for rank in range(len(shape), 0, -1)
+            ]
+        for boxes in filter(None, options):
+            if len(boxes) == 1 or not size_of(body.results[0]):
+                return None
+            # One tile is tried before all of them are.
+            if self._needs(boxes[0]) and None not in (tiles := list(map(self._needs, boxes))):
+                return list(filter(None, tiles))
         return None
 
-    def _own_results(self, terminator: Operation, overwrites: Mapping[int, Sequence[int]]) -> None:
-        """Give each output a value of its own, computed late enough to be written there."""
-        returned: dict[SSAValue, None] = {}
-        for value in terminator.operands:
-            is_own = self._index(value) >= 0 and value not in returned
-            returned[value if is_own else self._copy(value, terminator)] = None
-        earliest = [
-            max(map(self._first_safe_step, overwrites.get(output, ())), default=0)
-            for output in range(len(returned))
-        ]
-        results = [
-            value if self._index(value) >= first else self._copy(value, terminator)
-            for value, first in zip(returned, earliest, strict=True)
-        ]
-        self.outputs = {value: output for output, value in enumerate(results)}
-        for output, value in enumerate(results):
-            while (donor := self._donor(value)) and self._index(donor) >= earliest[output]:
-                self.outputs[donor], value = output, donor
-
-    def _donor(self, value: SSAValue) -> SSAValue | None:
-        """An operand that dies as this value is computed, and whose buffer it can take."""
-        op = value.owner
-        if not isinstance(op, hlo.ElementwiseOp):
-            return None
-        candidates = (
-            operand
-            for operand in op.operands
-            if self._index(operand) >= 0
-            and self._last_readers[operand] is op
-            and operand not in self.outputs
-            and operand.type == value.type
-        )
-        return min(candidates, key=self._index, default=None)
+    def _needs(self, box: Box) -> Boxes | None:
+        """None if the tile cannot be computed by itself, or only by repeating much work."""
+        body, result = self.body, self.body.results[0]
+        needs: Boxes = {result: box}
+        for op in reversed(body.block.ops):
+            if not op.results or (wanted := needs.get(op.results[0])) is None:
+                continue
+            if algorithm := body.steps.get(op):
+                is_repeated = wanted == whole(shape_of(op.results[0]))
+                if is_repeated and algorithm.nanoseconds() > _WORTH_A_THREAD / 10:
+                    return None
+                if (boxes := algorithm.operand_boxes(wanted)) is None:
+                    return None
+                # Cutting an op in a way of the kernel's own might not suit its algorithm.
+                if algorithm.PACKED and wanted != box:
+                    return None
+            elif (source := source_box(op, wanted)) is None:
+                return None
+            else:
+                boxes = [source]
+            for operand, needed in zip(op.operands, boxes, strict=True):
+                if body.is_computed(operand):
+                    if needs.setdefault(operand, needed) != needed:
+                        return None
+                elif body.base(operand) in body.overwritten and (
+                    operand not in body.overwritten or needed != box
+                ):
+                    return None  # another tile may have written there already
+        return needs
 
     def _plan_scratch(self) -> int:
-        allocator = Allocator()
-        for op, step in self.steps.items():
-            donors = {
-                result: self._donor(result) for result in op.results if result not in self.outputs
-            }
+        body, allocator, sizes = self.body, Allocator(), dict[SSAValue, int]()
+        for op, algorithm in body.steps.items():
+            tiles = [tile for tile in self.tiles if op.results[0] in tile]
+            donors = {r: body.donor(r) for r in op.results if r not in body.outputs}
             for result, donor in donors.items():
-                size = buffer_of(result).size
-                self.offsets[result] = self.offsets[donor] if donor else allocator.allocate(size)
-            step.scratch = [(b, allocator.allocate(b.size)) for b in step.algorithm.scratch(op)]
-            for buffer, offset in step.scratch:
-                allocator.free(offset, buffer.size)
-            for value in dict.fromkeys([*map(self._base, op.operands), *op.results]):
-                is_dead = self._last_readers.get(value, op) is op
+                sizes[result] = max(
+                    (buffer_of(result, tile[result]).size for tile in tiles), default=0
+                )
+                self.offsets[result] = (
+                    self.offsets[donor] if donor else allocator.allocate(sizes[result])
+                )
+            wanted = [algorithm.scratch(tile[op.results[0]]) for tile in tiles]
+            spare = [max(buffer.size for buffer in column) for column in _columns(wanted)]
+            self.scratch_offsets[op] = list(map(allocator.allocate, spare))
+            for offset, size in zip(self.scratch_offsets[op], spare, strict=True):
+                allocator.free(offset, size)
+            for value in dict.fromkeys([*map(body.base, op.operands), *op.results]):
+                is_dead = body.last_readers.get(value, op) is op
                 if is_dead and value in self.offsets and value not in donors.values():
-                    allocator.free(self.offsets[value], buffer_of(value).size)
+                    allocator.free(self.offsets[value], sizes[value])
         return allocator.size
+
+
+def _columns(rows: list[list[Buffer]]) -> list[list[Buffer]]:
+    count = max(map(len, rows), default=0)
+    return [[row[index] for row in rows if index < len(row)] for index in range(count)]
+
+
+def buffer_of(value: SSAValue, box: Box | None = None) -> Buffer:
+    return Buffer(shape_of(value) if box is None else extent(box), dtype_of(value))

@@ -33,6 +33,12 @@ def aligned_bytes(size: int) -> Array:
     return memory[-memory.ctypes.data % ALIGNMENT :][:size]
 
 
+def aligned_copy(array: Array) -> Array:
+    copy = Buffer(array.shape, array.dtype).allocate()
+    np.copyto(copy, array)
+    return copy
+
+
 class Allocator:
     """Plans offsets as buffers come and go: the smallest gap that fits, else the end."""
 

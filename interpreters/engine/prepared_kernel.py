@@ -1,53 +1,136 @@
 """A kernel's plan, applied to the constants and the buffers of one launch."""
 
-from collections.abc import Sequence
-from typing import Any
+import hashlib
+from collections.abc import Callable, MutableMapping, Sequence
+from functools import partial
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from irkit.dialects.elements import Array
-from irkit.interpreters.engine.algorithm import Algorithm, Call
-from irkit.interpreters.engine.kernel_plan import VIEW_OPS, KernelPlan, buffer_of
+from irkit.interpreters.engine.algorithms.base import Tile
+from irkit.interpreters.engine.kernel_plan import Boxes, KernelPlan, buffer_of
+from irkit.interpreters.engine.team import Call, Phase
+from irkit.interpreters.engine.tiles import cut, split
+from irkit.interpreters.engine.views import VIEW_OPS, view_of_tile
 from irkit.interpreters.reference import evaluate
+
+Use = tuple[Operation, int]
+SharedWeights = MutableMapping[object, Array]
+"""Packed weights by their contents, for several plans of one program."""
 
 
 class PreparedKernel:
-    """A kernel with the constants of one launch packed."""
+    """Holds each constant in the form that its op wants, and in no other."""
 
-    def __init__(self, plan: KernelPlan, constants: Sequence[Array | None]) -> None:
+    def __init__(
+        self,
+        plan: KernelPlan,
+        constants: Sequence[Array | None],
+        shared: SharedWeights | None = None,
+    ) -> None:
         self.plan = plan
-        self._algorithms: dict[Operation, Algorithm] = {}
-        self._views: set[Operation] = set()
-        known: dict[SSAValue, Array] = {
-            arg: c for arg, c in zip(plan.block.args, constants, strict=True) if c is not None
+        self._constants: dict[Use, Array] = {}
+        known = self._with_views(constants)
+        for op, algorithm in plan.body.steps.items():
+            for index, operand in enumerate(op.operands):
+                if operand in known and index in algorithm.PACKED:
+                    self._constants[op, index] = _shared(
+                        algorithm.pack(index, known[operand]), shared
+                    )
+                elif operand in known:
+                    self._constants[op, index] = known[operand]
+
+    def _with_views(self, inputs: Sequence[Array | None]) -> dict[SSAValue, Array]:
+        """The given inputs, and every view that needs nothing else."""
+        block = self.plan.body.block
+        arrays: dict[SSAValue, Array] = {
+            argument: array
+            for argument, array in zip(block.args, inputs, strict=True)
+            if array is not None
         }
-        for op in plan.block.ops:
-            if op in plan.steps:
-                operands = [known.get(operand) for operand in op.operands]
-                self._algorithms[op] = plan.steps[op].algorithm(op, operands)
-            elif isinstance(op, VIEW_OPS) and all(operand in known for operand in op.operands):
-                known[op.result] = evaluate(op, [known[operand] for operand in op.operands])[0]
-            elif isinstance(op, VIEW_OPS):
-                self._views.add(op)
+        for op in block.ops:
+            if isinstance(op, VIEW_OPS) and all(operand in arrays for operand in op.operands):
+                arrays[op.result] = evaluate(op, [arrays[operand] for operand in op.operands])[0]
+        return arrays
 
     def bind(
-        self, ins: Sequence[Array | None], outs: Sequence[Array], scratch: Array
+        self, ins: Sequence[Array | None], outs: Sequence[Array], scratch: Callable[[int], Array]
+    ) -> list[Phase]:
+        """`ins` has None for the constants, and `scratch` gives each thread's space."""
+        plan, inputs = self.plan, self._with_views(ins)
+        packing: list[Call] = []
+        operands = dict(self._constants)
+        for op, algorithm in plan.body.steps.items():
+            for index, operand in enumerate(op.operands):
+                if operand in inputs and (op, index) not in operands:
+                    operands[op, index] = inputs[operand]
+                    if index in algorithm.PACKED:
+                        pack = partial(algorithm.pack, index)
+                        operands[op, index] = _packed_each_call(pack, inputs[operand], packing)
+        shares = [
+            [
+                call
+                for at in share
+                for call in self._bind_tile(plan.tiles[at], operands, outs, scratch(thread))
+            ]
+            for thread, share in enumerate(split(len(plan.tiles), plan.threads))
+        ]
+        return [[packing], shares] if packing else [shares]
+
+    def _bind_tile(
+        self, boxes: Boxes, inputs: dict[Use, Array], outs: Sequence[Array], scratch: Array
     ) -> list[Call]:
-        """`ins` has None for the constants."""
-        plan, calls = self.plan, []
-        arrays: dict[SSAValue, Any] = dict(zip(plan.block.args, ins, strict=True))
-        arrays |= {value: outs[output] for value, output in plan.outputs.items()}
-        arrays |= {
-            value: buffer_of(value).within(scratch, at) for value, at in plan.offsets.items()
-        }
-        for op in plan.block.ops:
-            if op in self._views:
-                arrays[op.results[0]] = evaluate(op, [arrays[op.operands[0]]])[0]
-            elif algorithm := self._algorithms.get(op):
-                operands: list[Any] = [
-                    arrays.get(operand) if constant is None else constant
-                    for operand, constant in zip(op.operands, algorithm.constants, strict=True)
-                ]
-                buffers = [buffer.within(scratch, at) for buffer, at in plan.steps[op].scratch]
-                calls += algorithm.bind(operands, [arrays[r] for r in op.results], buffers)
+        plan, body, calls = self.plan, self.plan.body, list[Call]()
+        arrays: dict[SSAValue, Array] = {}
+        for op in body.block.ops:
+            if not op.results or (box := boxes.get(op.results[0])) is None:
+                continue
+            if (algorithm := body.steps.get(op)) is None:
+                if body.is_computed(op.results[0]):
+                    arrays[op.results[0]] = view_of_tile(op, arrays[op.operands[0]], box)
+                continue
+            for result in op.results:
+                if result in body.outputs:
+                    arrays[result] = cut(outs[body.outputs[result]], boxes[result])
+                else:
+                    arrays[result] = buffer_of(result, boxes[result]).within(
+                        scratch, plan.offsets[result]
+                    )
+            operands: list[Array] = []
+            for index, (value, needed) in enumerate(
+                zip(op.operands, algorithm.operand_boxes(box) or (), strict=True)
+            ):
+                if (array := inputs.get((op, index))) is not None:
+                    operands.append(array if index in algorithm.PACKED else cut(array, needed))
+                elif index in algorithm.PACKED:
+                    operands.append(
+                        _packed_each_call(partial(algorithm.pack, index), arrays[value], calls)
+                    )
+                else:
+                    operands.append(arrays[value])
+            spare = zip(algorithm.scratch(box), plan.scratch_offsets[op], strict=False)
+            tile = Tile(
+                box,
+                operands,
+                [(op, index) in self._constants for index in range(len(operands))],
+                [arrays[result] for result in op.results],
+                [buffer.within(scratch, offset) for buffer, offset in spare],
+            )
+            calls += algorithm.bind(tile)
         return calls
+
+
+def _packed_each_call(pack: Callable[[Array], Array], source: Array, calls: list[Call]) -> Array:
+    """Where packing gives a view, there is nothing to repeat."""
+    packed = pack(source)
+    if not np.may_share_memory(packed, source):
+        calls.append(lambda: np.copyto(packed, pack(source)))
+    return packed
+
+
+def _shared(packed: Array, shared: SharedWeights | None) -> Array:
+    if shared is None:
+        return packed
+    digest = hashlib.sha256(np.ascontiguousarray(packed).data).digest()
+    return shared.setdefault((digest, packed.shape, packed.dtype), packed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
@@ -15,7 +16,8 @@ from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import is_present, to_numpy
 from irkit.interpreters.engine.kernel_plan import KernelPlan, buffer_of
 from irkit.interpreters.engine.memory import Buffer, aligned_bytes
-from irkit.interpreters.engine.prepared_kernel import PreparedKernel
+from irkit.interpreters.engine.prepared_kernel import PreparedKernel, SharedWeights
+from irkit.interpreters.engine.team import Phase, run_phases
 
 BoundRun = Callable[[Sequence[Array]], list[Array]]
 
@@ -51,7 +53,9 @@ class _Run:
 class Plans:
     """One plan for each kernel and way of updating in place."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int, shared: SharedWeights | None) -> None:
+        self.shared = shared
+        self._threads = threads
         self._symbols = Symbols()
         self._plans: dict[object, KernelPlan] = {}
 
@@ -64,7 +68,7 @@ class Plans:
         kernel = launch.target(self._symbols)
         key = (kernel, *overwrites.items())
         if key not in self._plans:
-            self._plans[key] = KernelPlan(kernel, overwrites)
+            self._plans[key] = KernelPlan(kernel, overwrites, self._threads)
         return self._plans[key]
 
 
@@ -118,7 +122,8 @@ class Schedule:
             plan = plans.of(launch)
             self._scratch_size = max(self._scratch_size, plan.scratch_size)
             outs = [places[value] for value in launch.outs]
-            run.launches.append((PreparedKernel(plan, constants), ins, outs))
+            run.launches.append((PreparedKernel(plan, constants, plans.shared), ins, outs))
+            _drop_constants(launch)
         reads = [op for op in ops if isinstance(op, dispatch.ReadOp)]
         run.reads = [places[read.view] for read in reads]
         new = RunOp(operands=[list(run.inputs)], result_types=[[r.result.type for r in reads]])
@@ -133,7 +138,7 @@ class Schedule:
     def bind(self) -> dict[Operation, BoundRun]:
         """Fresh memory, and each run as a function on it. They serve one call at a time."""
         memories: dict[int, Array] = {}
-        scratch = aligned_bytes(self._scratch_size)
+        scratch = cache(lambda thread: aligned_bytes(self._scratch_size))
 
         def view(place: _Place) -> Array:
             if place.memory not in memories:
@@ -152,21 +157,32 @@ def _constant(value: SSAValue) -> Array | None:
     )
 
 
-def _bind(run: _Run, view: Callable[[_Place], Array], scratch: Array) -> BoundRun:
+def _drop_constants(launch: dispatch.LaunchOp) -> None:
+    """At once, so that no more than one weight at a time is in memory both plain and packed."""
+    owners = dict.fromkeys(value.owner for value in launch.operands)
+    launch.operands = ()
+    for owner in owners:
+        if isinstance(owner, hlo.ConstantOp) and not owner.result.uses:
+            Rewriter.erase_op(owner)
+            del owner.properties["value"]  # the op is in a cycle, and may linger
+
+
+def _bind(run: _Run, view: Callable[[_Place], Array], scratch: Callable[[int], Array]) -> BoundRun:
     inputs, reads = list(map(view, run.inputs.values())), list(map(view, run.reads))
-    calls = [
-        call
-        for kernel, ins, outs in run.launches
-        for call in kernel.bind(
+    phases: list[Phase] = []
+    for kernel, ins, outs in run.launches:
+        for phase in kernel.bind(
             [place and view(place) for place in ins], list(map(view, outs)), scratch
-        )
-    ]
+        ):
+            if phases and len(phases[-1]) == len(phase) == 1:
+                phases[-1][0] += phase[0]
+            else:
+                phases.append(phase)
 
     def bound(arrays: Sequence[Array]) -> list[Array]:
         for buffer, array in zip(inputs, arrays, strict=True):
             np.copyto(buffer, array)
-        for call in calls:
-            call()
+        run_phases(phases)
         return [buffer.copy() for buffer in reads]
 
     return bound

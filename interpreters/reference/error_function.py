@@ -14,7 +14,7 @@ _STEP = 0.5
 _NODES = (_STEP * np.arange(13, 0, -1)) ** 2
 
 # A minimax fit of atanh(erf(x)) / x in x * x, for x up to 4, weighted by erf's relative error.
-_TANH_FIT = (
+ERF_AS_TANH = (
     5.4216547e-09,
     2.7574801e-08,
     -4.7945937e-06,
@@ -59,11 +59,11 @@ def erf_f32(x: Array) -> Array:
     for start in range(0, flat.size, _BLOCK):
         part, out = np.clip(flat[start : start + _BLOCK], -4, 4), result[start : start + _BLOCK]
         square = np.square(part)
-        np.multiply(square, _TANH_FIT[0], out=out)
-        for coefficient in _TANH_FIT[1:-1]:
+        np.multiply(square, ERF_AS_TANH[0], out=out)
+        for coefficient in ERF_AS_TANH[1:-1]:
             out += coefficient
             out *= square
-        out += _TANH_FIT[-1]
+        out += ERF_AS_TANH[-1]
         out *= part
         np.tanh(out, out=out)
     return result.reshape(x.shape)

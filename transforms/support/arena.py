@@ -59,7 +59,9 @@ class Planner:
         plan, inputs, outputs = self._plan(kernel, {}), op.inputs, op.outputs
         counts, in_place = Counter(inputs), {}
         for index, value in enumerate(inputs):
-            output = plan.overwriter_of(index) if value in dying and counts[value] == 1 else None
+            output = (
+                plan.body.overwriter_of(index) if value in dying and counts[value] == 1 else None
+            )
             if output is not None and outputs[output].type == value.type:
                 in_place.setdefault(output, index)
         return dict(sorted(in_place.items()))

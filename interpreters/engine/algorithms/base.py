@@ -1,0 +1,127 @@
+"""An algorithm: one way to turn one op into numpy calls that write to given buffers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from xdsl.ir import Operation
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import Error
+from irkit.dialects.provenance import position_of
+from irkit.dialects.tensors import dtype_of, shape_of, size_of
+from irkit.interpreters.engine.memory import Buffer
+from irkit.interpreters.engine.target import Target
+from irkit.interpreters.engine.team import Call
+from irkit.interpreters.engine.tiles import Box, whole
+from irkit.interpreters.reference import evaluate
+
+Calls = Iterator[Call]
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The arrays with which an op computes one box of its result."""
+
+    box: Box
+    operands: list[Array]
+    is_constant: list[bool]
+    results: list[Array]
+    scratch: list[Array]
+
+    @property
+    def out(self) -> Array:
+        return self.results[0]
+
+
+class Algorithm:
+    """An instance belongs to one op of a kernel, and holds no data."""
+
+    NAME: ClassVar[str]
+    PACKED: ClassVar[tuple[int, ...]] = ()
+    """The operands that go through `pack`: once if they are constant, else on each call."""
+    TRANSFORMS_WEIGHTS: ClassVar[bool] = False
+    """Whether packing is too much work to repeat on each call."""
+
+    @classmethod
+    def accepts(cls, op: Operation) -> bool:
+        raise NotImplementedError
+
+    @classmethod
+    def pays(cls, op: Any, target: Target) -> bool:
+        """Whether it should beat the algorithms after it in the table."""
+        return True
+
+    def __init__(self, op: Any) -> None:
+        self.op = op
+
+    def nanoseconds(self) -> float:
+        """A rough time on one core, to tell whether more threads are worth waking."""
+        return 0.1 * max(map(size_of, (*self.op.operands, *self.op.results)))
+
+    def tiles(self, threads: int) -> list[Box] | None:
+        """How it wants its result cut up. None leaves that to the kernel."""
+        return None
+
+    def operand_boxes(self, box: Box) -> list[Box] | None:
+        """What it reads for a box of the result. None if it cannot compute that box alone."""
+        return self.whole_operands() if box == whole(shape_of(self.op.results[0])) else None
+
+    def whole_operands(self) -> list[Box]:
+        return [whole(shape_of(operand)) for operand in self.op.operands]
+
+    def scratch(self, box: Box) -> list[Buffer]:
+        return []
+
+    def pack(self, index: int, operand: Array) -> Array:
+        """A whole operand in the form that `bind` wants: a view of it where that will do."""
+        return operand
+
+    def bind(self, tile: Tile) -> Calls:
+        """The calls that compute a tile. Only constants may be read before they run."""
+        raise NotImplementedError
+
+
+def computes_in_hardware(op: Operation) -> bool:
+    """Whether the op is all f32 or all f64, the types of BLAS, and none of it is empty."""
+    values = (*op.operands, *op.results)
+    dtypes = {dtype_of(value) for value in values}
+    return dtypes in ({np.dtype(np.float32)}, {np.dtype(np.float64)}) and all(map(size_of, values))
+
+
+def copy(target: Array, source: Array) -> Call:
+    return partial(np.copyto, target, source)
+
+
+def same_boxes(op: Operation, box: Box) -> list[Box]:
+    """Those of an elementwise op, some of whose operands may have rank 0."""
+    return [box if shape_of(operand) else () for operand in op.operands]
+
+
+class Reference(Algorithm):
+    """Whatever has no tuned form: the reference kernel, and a copy of its results."""
+
+    NAME = "reference"
+
+    @classmethod
+    def accepts(cls, op: Operation) -> bool:
+        return True
+
+    def operand_boxes(self, box: Box) -> list[Box] | None:
+        is_elementwise = isinstance(self.op, hlo.ElementwiseOp)
+        return same_boxes(self.op, box) if is_elementwise else super().operand_boxes(box)
+
+    def bind(self, tile: Tile) -> Calls:
+        def run() -> None:
+            try:
+                values = evaluate(self.op, tile.operands)
+            except Error as error:
+                error.position = error.position or position_of(self.op)
+                raise
+            for target, value in zip(tile.results, values, strict=True):
+                np.copyto(target, value)
+
+        yield run

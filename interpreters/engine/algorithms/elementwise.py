@@ -1,0 +1,193 @@
+"""Elementwise ops as ufunc calls that write in place."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+from xdsl.ir import Operation
+
+from irkit.dialects import chlo, hlo
+from irkit.dialects.elements import Array, DType
+from irkit.dialects.tensors import compact, dtype_of, size_of
+from irkit.interpreters.engine.algorithms.base import (
+    Algorithm,
+    Calls,
+    Tile,
+    computes_in_hardware,
+    same_boxes,
+)
+from irkit.interpreters.engine.memory import Buffer
+from irkit.interpreters.engine.team import Call
+from irkit.interpreters.engine.tiles import Box, extent
+from irkit.interpreters.reference.error_function import ERF_AS_TANH
+
+_ROW_LENGTH = 2048
+
+_APPROXIMATE_FROM = 1024
+"""On fewer elements, the reference's correctly rounded functions cost next to nothing more."""
+
+# A fit of log(erfc(x) * exp(x * x) / t) in t = 2 / (2 + x), for x up to 10.5.
+_ERFC_FIT = (
+    *(0.074842565, -0.53669566, 1.4368507, -1.7381991, 0.82237935),
+    *(-0.22343338, 0.4360559, 0.9934168, -1.2652172),
+)
+
+
+class _Script:
+    """Collects the calls of one op on one tile."""
+
+    def __init__(self, tile: Tile) -> None:
+        self.calls: list[Call] = []
+        self.spare = tile.scratch
+        pairs = zip(tile.operands, tile.is_constant, strict=True)
+        self._constants = {id(operand) for operand, is_constant in pairs if is_constant}
+
+    def __call__(self, ufunc: np.ufunc, *operands: Array | float, out: Array) -> Array:
+        arrays = [np.asarray(operand, out.dtype) for operand in operands]
+        known = [not isinstance(x, np.ndarray) or id(x) in self._constants for x in operands]
+        if len(arrays) == 2 and sum(known) == 1:
+            self.calls += _with_constant(ufunc, arrays, known.index(True), out)
+        else:
+            self.calls.append(partial(ufunc, *arrays, out=out))
+        return out
+
+    def polynomial(self, coefficients: Sequence[float], x: Array, out: Array) -> Array:
+        self(np.multiply, x, coefficients[0], out=out)
+        for coefficient in coefficients[1:-1]:
+            self(np.multiply, self(np.add, out, coefficient, out=out), x, out=out)
+        return self(np.add, out, coefficients[-1], out=out)
+
+
+def _with_constant(ufunc: np.ufunc, operands: list[Array], index: int, out: Array) -> Calls:
+    """A constant that repeats, such as a bias or ReLU's zero, is tiled to one long row.
+
+    A scalar misses the vector loop of `maximum`, and a short row pays for entering one too often.
+    """
+    constant, data = np.broadcast_to(operands[index], out.shape), operands[1 - index]
+    stored = compact(constant)
+    first = next((axis for axis, size in enumerate(stored.shape) if size != 1), out.ndim)
+    period = math.prod(out.shape[first:])
+    pieces = [(data, constant, out)]
+    if stored.size == 1 and ufunc not in (np.maximum, np.minimum):
+        pieces = [(data, stored.reshape(()), out)]
+    elif period <= _ROW_LENGTH and out.ndim:
+        pattern = constant[(*(0,) * first, ...)].tobytes()
+        if data.shape == out.shape and data.flags.c_contiguous and out.flags.c_contiguous:
+            row = _tiled(pattern, out.dtype, min(_ROW_LENGTH, out.size) // period)
+            data, out, rest = data.reshape(-1), out.reshape(-1), out.size % row.size
+            body = out.size - rest
+            pieces = [(data[:body].reshape(-1, row.size), row, out[:body].reshape(-1, row.size))]
+            pieces += [(data[body:], row[:rest], out[body:])] if rest else []
+        elif period == 1:
+            pieces = [(data, _tiled(pattern, out.dtype, out.shape[-1]), out)]
+    for part, repeated, target in pieces:
+        yield partial(ufunc, *((part, repeated) if index else (repeated, part)), out=target)
+
+
+@lru_cache(maxsize=64)
+def _tiled(pattern: bytes, dtype: DType, count: int) -> Array:
+    """Cached, so that every ReLU reads the same zeros and finds them in the cache."""
+    period = np.frombuffer(pattern, dtype)
+    row = Buffer((count, period.size), dtype).allocate()
+    row[...] = period
+    return row.reshape(-1)
+
+
+def _clamp(run: _Script, low: Array, x: Array, high: Array, out: Array) -> None:
+    run(np.minimum, run(np.maximum, x, low, out=run.spare[0]), high, out=out)
+
+
+def _rsqrt(run: _Script, x: Array, out: Array) -> None:
+    run(np.divide, 1, run(np.sqrt, x, out=out), out=out)
+
+
+def _logistic(run: _Script, x: Array, out: Array) -> None:
+    run(np.exp, run(np.negative, x, out=out), out=out)
+    run(np.divide, 1, run(np.add, out, 1, out=out), out=out)
+
+
+def _erf(run: _Script, x: Array, out: Array) -> None:
+    clipped, square = run.spare[:2]
+    run(np.minimum, run(np.maximum, x, -4, out=clipped), 4, out=clipped)
+    run.polynomial(ERF_AS_TANH, run(np.square, clipped, out=square), out)
+    run(np.tanh, run(np.multiply, out, clipped, out=out), out=out)
+
+
+def _erfc(run: _Script, x: Array, out: Array) -> None:
+    t, square, sign = run.spare[0], run.spare[1], run.spare[2].view(np.uint32)
+    run(np.bitwise_and, x.view(np.uint32), 1 << 31, out=sign)
+    run(np.square, x, out=square)
+    run(np.divide, 2, run(np.add, run(np.abs, x, out=t), 2, out=t), out=t)
+    run(np.subtract, run.polynomial(_ERFC_FIT, t, out), square, out=out)
+    run(np.multiply, run(np.exp, out, out=out), t, out=out)
+    # erfc(-x) is 2 - erfc(x), and a sign bit shifted right by one is the f32 2.0.
+    run(np.bitwise_xor, out.view(np.uint32), sign, out=out.view(np.uint32))
+    run(np.add, out, run(np.right_shift, sign, 1, out=sign).view(np.float32), out=out)
+
+
+Recipe = np.ufunc | Callable[..., None]
+
+_EXACT: dict[type[Operation], Recipe] = {
+    chlo.SquareOp: np.square,
+    hlo.AbsOp: np.abs,
+    hlo.AddOp: np.add,
+    hlo.CeilOp: np.ceil,
+    hlo.ClampOp: _clamp,
+    hlo.DivideOp: np.divide,
+    hlo.FloorOp: np.floor,
+    hlo.MaximumOp: np.maximum,
+    hlo.MinimumOp: np.minimum,
+    hlo.MultiplyOp: np.multiply,
+    hlo.NegateOp: np.negative,
+    hlo.RoundNearestEvenOp: np.rint,
+    hlo.RsqrtOp: _rsqrt,
+    hlo.SqrtOp: np.sqrt,
+    hlo.SubtractOp: np.subtract,
+}
+_APPROXIMATE: dict[type[Operation], Recipe] = {
+    chlo.ErfOp: _erf,
+    chlo.ErfcOp: _erfc,
+    hlo.CosineOp: np.cos,
+    hlo.ExponentialMinusOneOp: np.expm1,
+    hlo.ExponentialOp: np.exp,
+    hlo.LogOp: np.log,
+    hlo.LogPlusOneOp: np.log1p,
+    hlo.LogisticOp: _logistic,
+    hlo.SineOp: np.sin,
+    hlo.TanhOp: np.tanh,
+}
+_SPARE_BUFFERS: dict[type[Operation], int] = {hlo.ClampOp: 1, chlo.ErfOp: 2, chlo.ErfcOp: 3}
+
+
+class Ufuncs(Algorithm):
+    """Each reads its operands before it first writes, so the result may be one of them."""
+
+    NAME = "ufunc"
+
+    @classmethod
+    def accepts(cls, op: Operation) -> bool:
+        if type(op) in _APPROXIMATE:
+            is_large = size_of(op.results[0]) >= _APPROXIMATE_FROM
+            return is_large and dtype_of(op.results[0]) == np.float32 and not op.properties
+        return type(op) in _EXACT and computes_in_hardware(op)
+
+    def nanoseconds(self) -> float:
+        passes = 20 if isinstance(self.op, chlo.ErfOp | chlo.ErfcOp) else 1
+        return super().nanoseconds() * (passes + 5 * (type(self.op) in _APPROXIMATE))
+
+    def operand_boxes(self, box: Box) -> list[Box]:
+        return same_boxes(self.op, box)
+
+    def scratch(self, box: Box) -> list[Buffer]:
+        return [Buffer(extent(box), dtype_of(self.op.result))] * _SPARE_BUFFERS.get(
+            type(self.op), 0
+        )
+
+    def bind(self, tile: Tile) -> Calls:
+        script, recipe = _Script(tile), _EXACT.get(type(self.op)) or _APPROXIMATE[type(self.op)]
+        if isinstance(recipe, np.ufunc):
+            script(recipe, *tile.operands, out=tile.out)
+        else:
+            recipe(script, *tile.operands, out=tile.out)
+        yield from script.calls

@@ -1,0 +1,178 @@
+"""Winograd's minimal filtering for 3x3 convolutions of stride 1.
+
+F(m, 3) computes m x m outputs from a patch of (m + 2) x (m + 2) inputs with one multiplication for
+each element of the patch: 36 in place of 144 for m = 4. The weights grow by as much as the patch
+is larger than the kernel, and an infinity or a NaN spreads over its patch.
+"""
+
+import math
+from functools import cache, partial
+from typing import ClassVar
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.interpreters.engine.algorithms.base import Calls, copy
+from irkit.interpreters.engine.algorithms.convolution import ConvolutionAlgorithm
+from irkit.interpreters.engine.algorithms.product import Product
+from irkit.interpreters.engine.memory import Buffer
+from irkit.interpreters.engine.target import Target
+from irkit.interpreters.engine.tiles import Box, extent
+
+_POINTS = (0, 1, -1, 2, -0.5)
+"""Where the polynomials are evaluated, beside infinity. These round less than 2 and -2."""
+
+
+@cache
+def _transforms(outputs: int) -> tuple[Array, Array, Array]:
+    """The matrices for the input, the kernel and the output, by Toom-Cook."""
+    size = outputs + 2
+
+    def evaluation(terms: int) -> Array:
+        at_points = np.vander(np.array(_POINTS[: size - 1], np.float64), terms, increasing=True)
+        return np.vstack([at_points, np.eye(terms)[-1]])
+
+    interpolation = np.linalg.inv(evaluation(size)).T
+    # Rows scaled by these are multiples of a half, which every float holds exactly.
+    points = _POINTS[: size - 1]
+    scales = np.array([*(math.prod(p - q for q in points if q != p) for p in points), 1])[:, None]
+    return np.round(2 * interpolation * scales) / 2, evaluation(3) / scales, evaluation(outputs).T
+
+
+class _Winograd(ConvolutionAlgorithm):
+    OUTPUTS: ClassVar[int]
+    LEAST_PATCHES: ClassVar[int]
+    """With fewer, fetching the larger weights costs more than the multiplications saved."""
+    TRANSFORMS_WEIGHTS = True
+
+    def __init__(self, op: hlo.ConvolutionOp) -> None:
+        super().__init__(op)
+        self.size = self.OUTPUTS + 2
+        self.product = Product(self.input_shape[-1], self.shape[-1], self.IS_BLOCKED)
+        self.patches = math.prod(self._patch_counts(self.shape[:-1]))
+
+    def _patch_counts(self, places: tuple[int, ...]) -> tuple[int, ...]:
+        return (places[0], *(-(-size // self.OUTPUTS) for size in places[1:]))
+
+    def applies(self) -> bool:
+        window = self.convolution.window
+        steps = {*window.strides, *window.dilations, *window.base_dilations, self.groups}
+        return window.sizes == (3, 3) and steps == {1}
+
+    @classmethod
+    def pays(cls, op: hlo.ConvolutionOp, target: Target) -> bool:
+        self = cls(op)
+        is_wide = min(self.product.depth, self.product.columns) >= 32
+        wastes_little = self.patches * cls.OUTPUTS**2 <= 1.4 * self.rows
+        can_block = target.multiplies_unpacked and self.product.width <= 64
+        is_worth = is_wide and wastes_little and self.patches >= cls.LEAST_PATCHES
+        return is_worth and (can_block or not cls.IS_BLOCKED)
+
+    def nanoseconds(self) -> float:
+        return self.size**2 * self.product.nanoseconds(self.patches)
+
+    def tiles(self, threads: int, *, line_granule: int = 1) -> list[Box]:
+        return super().tiles(threads, line_granule=self.OUTPUTS)
+
+    def least_rows(self) -> int:
+        return (24 if self.IS_BLOCKED else 96) * self.OUTPUTS**2
+
+    def _rounded(self, box: Box) -> Box:
+        """The box grown to whole patches."""
+        _, *counts = self._patch_counts(extent(box)[:-1])
+        lines = (
+            range(p.start, p.start + n * self.OUTPUTS)
+            for p, n in zip(box[1:3], counts, strict=True)
+        )
+        return (box[0], *lines, box[3])
+
+    def scratch(self, box: Box) -> list[Buffer]:
+        box = self.canonical(box)
+        patches = math.prod(self._patch_counts(extent(box)[:-1]))
+        flat = (self.size**2 * patches * max(self.product.depth, len(box[-1])),)
+        shapes = (self.footprint(self._rounded(box)).staged_shape, flat, flat)
+        return [Buffer(shape, self.dtype) for shape in shapes]
+
+    def pack(self, index: int, operand: Array) -> Array:
+        _, transform, _ = _transforms(self.OUTPUTS)
+        taps = self.canonical_kernel(operand).reshape(9, -1)
+        weights = np.kron(transform, transform).astype(self.dtype) @ taps
+        return self.product.pack(weights.reshape(-1, self.product.depth, self.product.columns))
+
+    def convolve(
+        self, image: Array, weights: Array, out: Array, box: Box, scratch: list[Array]
+    ) -> Calls:
+        (staged, first, second), size, step = scratch, self.size, self.OUTPUTS
+        before, _, after = (matrix.astype(self.dtype) for matrix in _transforms(step))
+        counts, inputs, features = (
+            self._patch_counts(out.shape[:-1]),
+            self.product.depth,
+            out.shape[-1],
+        )
+        met = yield from self.footprint(self._rounded(box)).take(
+            image, staged, np.zeros((), self.dtype)
+        )
+        batch, down, across, feature = met.strides
+        strides = (down, across, batch, step * down, step * across, feature)
+        patches = as_strided(met, (size, size, *counts, inputs), strides, writeable=False)
+
+        def view(buffer: Array, *shape: int) -> Array:
+            return buffer[: math.prod(shape)].reshape(shape)
+
+        count = math.prod(counts)
+        gathered, halfway = (view(buffer, size, size, count * inputs) for buffer in (first, second))
+        yield copy(gathered.reshape(patches.shape), patches)
+        yield partial(np.matmul, before, gathered.swapaxes(0, 1), out=halfway.swapaxes(0, 1))
+        yield partial(np.matmul, before, halfway, out=gathered)
+        products = view(second, size * size, count, features)
+        yield from self.product.multiply(
+            gathered.reshape(-1, count, inputs), weights, products, box[-1]
+        )
+        narrowed, results = (
+            view(first, size, step, count * features),
+            view(second, step, step, count * features),
+        )
+        yield partial(np.matmul, after, products.reshape(size, size, -1), out=narrowed)
+        yield partial(np.matmul, after, narrowed.swapaxes(0, 1), out=results.swapaxes(0, 1))
+        yield from _scatter(
+            results.reshape(step, step, *counts, features).transpose(2, 3, 0, 4, 1, 5), out
+        )
+
+
+def _scatter(patches: Array, out: Array) -> Calls:
+    """From image, patch row, row, patch column, column and feature; the last patches may overhang."""
+    step = patches.shape[2]
+
+    def pieces(size: int) -> list[tuple[slice, slice, slice]]:
+        full, rest = divmod(size, step)
+        body = (slice(full * step), slice(full), slice(None))
+        return [body] * bool(full) + [
+            (slice(full * step, None), slice(full, None), slice(rest))
+        ] * bool(rest)
+
+    for rows, *patch_rows in pieces(out.shape[1]):
+        for columns, *patch_columns in pieces(out.shape[2]):
+            source = patches[:, *patch_rows, *patch_columns]
+            yield copy(out[:, rows, columns].reshape(source.shape, copy=False), source)
+
+
+class Winograd2(_Winograd):
+    NAME = "winograd2"
+    OUTPUTS, LEAST_PATCHES = 2, 36
+
+
+class Winograd4(_Winograd):
+    NAME = "winograd4"
+    OUTPUTS, LEAST_PATCHES = 4, 36
+
+
+class BlockedWinograd2(Winograd2):
+    NAME = "winograd2-blocked"
+    IS_BLOCKED = True
+
+
+class BlockedWinograd4(Winograd4):
+    NAME = "winograd4-blocked"
+    IS_BLOCKED = True

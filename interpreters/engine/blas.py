@@ -1,0 +1,72 @@
+"""The BLAS library behind numpy: which kernel it runs, and on how many threads."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+
+@cache
+def _libraries() -> list[Any]:
+    found = ThreadpoolController().select(user_api="blas").lib_controllers
+    # scipy and others may have loaded copies of their own.
+    return [library for library in found if "numpy" in library.filepath] or list(found)
+
+
+def is_controllable() -> bool:
+    return bool(_libraries())
+
+
+def kernel_name() -> str:
+    """Such as SkylakeX or Haswell for OpenBLAS, and the library's name for another."""
+    for library in _libraries():
+        return str(getattr(library, "architecture", None) or library.internal_api)
+    return "unknown"
+
+
+class _Limit:
+    """The thread count belongs to the process: the first call in lowers it, the last out restores."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders: set[object] = set()
+        self._saved: list[tuple[Any, int]] = []
+
+    def acquire(self, holder: object) -> None:
+        with self._lock:
+            self._holders.add(holder)
+            if not self._saved:
+                self._saved = [(library, library.get_num_threads()) for library in _libraries()]
+                for library, _ in self._saved:
+                    library.set_num_threads(1)
+
+    def release(self, holder: object) -> None:
+        with self._lock:
+            self._holders.discard(holder)
+            if not self._holders:
+                for library, count in self._saved:
+                    library.set_num_threads(count)
+                self._saved = []
+
+    def forget_other_threads(self) -> None:
+        self._lock, self._holders = threading.Lock(), set()
+        self.release(None)
+
+
+_LIMIT = _Limit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_LIMIT.forget_other_threads)
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    holder = object()
+    try:
+        _LIMIT.acquire(holder)
+        yield
+    finally:
+        _LIMIT.release(holder)

@@ -1,0 +1,44 @@
+"""Views of a value that exists only one tile at a time."""
+
+import numpy as np
+from xdsl.ir import Operation
+
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.hlo.attributes import ints
+from irkit.dialects.hlo.layout import LayoutOp
+from irkit.dialects.tensors import shape_of
+from irkit.interpreters.engine.tiles import Box, extent, whole
+from irkit.interpreters.reference import evaluate
+from irkit.interpreters.reference.layout import align
+
+VIEW_OPS = (LayoutOp, hlo.ConstantOp, hlo.IotaOp)
+"""Ops whose reference kernel gives a view. They are evaluated once, and cost nothing per call."""
+
+
+def only_changes_unit_axes(op: Operation) -> bool:
+    before, after = ([s for s in shape_of(v) if s != 1] for v in (*op.operands[:1], *op.results))
+    return isinstance(op, hlo.ReshapeOp) and before == after
+
+
+def source_box(op: Operation, box: Box) -> Box | None:
+    """The box of its operand that a box of a view shows, if there is one."""
+    source, shape = shape_of(op.operands[0]), shape_of(op.results[0])
+    if box == whole(shape):
+        return whole(source)
+    if isinstance(op, hlo.BroadcastInDimOp):
+        return tuple(range(1) if s == 1 else box[a] for s, a in zip(source, op.axes, strict=True))
+    if isinstance(op, hlo.TransposeOp):
+        return tuple(box[axis] for axis in np.argsort(ints(op.permutation)))
+    if only_changes_unit_axes(op):
+        parts = (part for part, size in zip(box, shape, strict=True) if size != 1)
+        return tuple(range(1) if size == 1 else next(parts) for size in source)
+    return None
+
+
+def view_of_tile(op: Operation, source: Array, box: Box) -> Array:
+    if isinstance(op, hlo.BroadcastInDimOp):
+        return np.broadcast_to(align(source, op.axes, len(box)), extent(box))
+    if isinstance(op, hlo.ReshapeOp):
+        return source.reshape(extent(box), copy=False)
+    return evaluate(op, [source])[0]
