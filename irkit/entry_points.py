@@ -150,3 +150,9 @@ def owned_results(results: Sequence[object]) -> list[Array]:
         return [np.array(result, order="C") for result in results]
     except MemoryError:
         raise Error("the results need more memory than there is") from None
+
+
+def packed_results(results: Sequence[object]) -> Array | tuple[Array, ...]:
+    """As Python returns them: one alone, or several in a tuple."""
+    arrays = owned_results(results)
+    return arrays[0] if len(arrays) == 1 else tuple(arrays)

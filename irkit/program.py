@@ -3,7 +3,7 @@
 import io
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
@@ -11,16 +11,16 @@ from typing import IO, Any
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp
 
+from irkit.compiled import Compiled
 from irkit.dialects.elements import Array
 from irkit.dialects.errors import UnsupportedError, UsageError, clip, plural
 from irkit.dialects.provenance import position_of
 from irkit.dialects.text import Source, new_context, parse_module, print_module
 from irkit.dialects.text.printer import spelling_named
-from irkit.entry_points import checked_arguments, functions, owned_results, select_function
+from irkit.entry_points import checked_arguments, functions, packed_results, select_function
 from irkit.files import PathLike, read_source, replacing
-from irkit.interpreters.engine import Engine
 from irkit.interpreters.reference import Interpreter
 from irkit.pipeline import PassLike, resolve_passes, run_passes
 from irkit.tracing import Trace, Tracer
@@ -30,6 +30,7 @@ from irkit.weight_files import read_weights, require_weights_suffix, write_weigh
 from irkit.weights import bind_weights, take_weights
 
 Weights = PathLike | Mapping[str, Any]
+Names = str | Iterable[str]
 
 _REPR_FUNCTIONS = 3
 
@@ -97,7 +98,7 @@ class Program:
     def run(self, *inputs: Any, function: str | None = None) -> Any:
         """Run on the reference interpreter. Gives an array, or a tuple for several results."""
         entry = select_function(self.module, function)
-        return _packed(Interpreter().call(entry, checked_arguments(entry, inputs)))
+        return packed_results(Interpreter().call(entry, checked_arguments(entry, inputs)))
 
     def trace(self, *inputs: Any, function: str | None = None) -> Trace:
         """Run on the reference interpreter, and give every value by its name: `values["%12"]`."""
@@ -108,16 +109,25 @@ class Program:
             trace |= tracer.values(step)
         return trace
 
-    def compile(self, function: str | None = None) -> "Compiled":
-        """The function as a callable on the fast engine."""
-        module = self.module.clone()
-        entry = select_function(module, function)
-        for other in functions(module).values():
-            # So that the pipeline keeps the entry, and spends no time on what it never calls.
-            other.sym_visibility = None if other is entry else StringAttr("private")
-            other.attributes.pop("iree.module.export", None)
-        run_passes([Compile()], self.context, module)
-        return Compiled(Engine(module), entry)
+    def compile(
+        self,
+        function: str | None = None,
+        *,
+        threads: int | None = None,
+        tune: bool = False,
+        force: Names = (),
+        forbid: Names = (),
+        skip: Names = (),
+    ) -> Compiled:
+        """The function as a callable on the fast engine.
+
+        `force` and `forbid` name algorithms, and `skip` passes of the pipeline. `tune` chooses
+        algorithms by measuring them. `threads` defaults to the cores that the process may use.
+        """
+        pipeline = Compile(
+            split_names(force), split_names(forbid), tune, threads=threads, skip=split_names(skip)
+        )
+        return Compiled(self.module.clone(), self.context, function, pipeline)
 
     def text(self, syntax: str | None = None, *, elide_above: int | None = None) -> str:
         """The IR as `xla_hlo`, `mhlo`, `stablehlo` or `generic`. The default is how it came."""
@@ -146,7 +156,7 @@ class Program:
 
 
 def write(program: Program, stream: IO[str], syntax: str | None, elide_above: int | None) -> int:
-    """Print, after converting to a syntax that was asked for. Gives the number of elided constants."""
+    """Print, after converting to a syntax that was asked for. Counts the elided constants."""
     if syntax in ("stablehlo", "mhlo"):
         program = program.apply(Export())
     if syntax not in (None, program.syntax):
@@ -179,25 +189,11 @@ def save(
     return elided
 
 
-class Compiled:
-    """Call it with the function's inputs, from any thread. The caller owns the results."""
-
-    def __init__(self, engine: Engine, function: func.FuncOp) -> None:
-        self._engine = engine
-        self._function = function
-
-    def __call__(self, *inputs: Any) -> Any:
-        arguments = checked_arguments(self._function, inputs)
-        return _packed(self._engine.call(self._function, arguments))
-
-    def __repr__(self) -> str:
-        return f"<compiled {clip(_signature(self._function), 110)}>"
+def split_names(names: Names) -> tuple[str, ...]:
+    return tuple(
+        name for item in ([names] if isinstance(names, str) else names) for name in item.split(",")
+    )
 
 
 def _signature(function: func.FuncOp) -> str:
     return f"@{function.sym_name.data}{function.function_type}"
-
-
-def _packed(results: list[Any]) -> Array | tuple[Array, ...]:
-    arrays = owned_results(results)
-    return arrays[0] if len(arrays) == 1 else tuple(arrays)

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from irkit.dialects import dispatch
+from irkit.dialects.errors import UsageError, suggestion
 from irkit.transforms.canonicalize import Canonicalize
 from irkit.transforms.cse import EliminateCommonSubexpressions
 from irkit.transforms.dce import EliminateDeadCode
@@ -18,7 +19,7 @@ from irkit.transforms.form_dispatch_regions import FormDispatchRegions
 from irkit.transforms.hoist_strides import HoistStrides
 from irkit.transforms.inline import Inline
 from irkit.transforms.inline_dispatches import InlineDispatches
-from irkit.transforms.lower_to_dispatch import LowerToDispatch
+from irkit.transforms.lower_to_dispatch import LowerToDispatch, TargetOptions
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
 from irkit.transforms.sink_below_pool import SinkBelowPool
 from irkit.transforms.strip_sharding import StripSharding
@@ -43,19 +44,29 @@ _PIPELINE = (
     # From here, no value changes: only where it is computed and kept.
     FormDispatchRegions(),
     OutlineDispatchRegions(),
-    LowerToDispatch(),
 )
 
 
 @dataclass(frozen=True)
-class Compile(ModulePass):
+class Compile(TargetOptions):
     """Run the whole pipeline, from any stage to the dispatch dialect."""
 
     name = "compile"
 
-    def stages(self, module: ModuleOp) -> tuple[ModulePass, ...]:
+    skip: tuple[str, ...] = ()
+    """Passes to leave out. Lowering is the only one that the engine needs."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        known = [stage.name for stage in _PIPELINE]
+        for name in self.skip:
+            if name not in known:
+                raise UsageError(f"compile has no pass '{name}' to skip{suggestion(name, known)}")
+
+    def stages(self, module: ModuleOp) -> list[ModulePass]:
         is_lowered = any(isinstance(op, dispatch.KernelOp) for op in module.ops)
-        return (LowerToDispatch(),) if is_lowered else _PIPELINE
+        lowering = LowerToDispatch(self.force, self.forbid, self.tune, self.blas, self.threads)
+        return [*(s for s in _PIPELINE if not is_lowered and s.name not in self.skip), lowering]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for stage in self.stages(op):

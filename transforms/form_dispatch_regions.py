@@ -4,8 +4,9 @@
     %1 = add(%0, %b)               ->      convolution, add, maximum
     %2 = maximum(%1, %zero)              }
 
-A region has at most one anchor (a convolution or a reduction), the elementwise ops after it, and
-the pads, reshapes and broadcasts that feed them. Ops of dynamic shape stay on the host.
+A region has at most one anchor (a convolution, a dot, a pool or such), the elementwise ops after
+it, and the views that feed them; or elementwise ops and reductions of rows, as in a softmax. Ops
+of dynamic shape stay on the host.
 """
 
 from dataclasses import dataclass
@@ -60,6 +61,6 @@ def _build(group: Group, workloads: dict[int, arith.ConstantOp]) -> flow.Dispatc
         derive(workloads[size], root)
     region = flow.DispatchRegionOp.around(Region(body), [workloads[size].result, *captures])
     anchor = group.anchor
-    stand_in(region, root.results, anchor if anchor and anchor in group.prologue else root)
+    stand_in(region, root.results, anchor if anchor and anchor in group.closed else root)
     Rewriter.insert_op(region, InsertPoint.before(root))
     return region

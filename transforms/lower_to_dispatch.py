@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import BlockArgument, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -20,10 +21,15 @@ from irkit.dialects import dispatch, flow, hlo
 from irkit.dialects.blocks import reverse_postorder
 from irkit.dialects.captures import captured_values
 from irkit.dialects.diagnostics import remark
+from irkit.dialects.errors import UsageError
 from irkit.dialects.provenance import derive
 from irkit.dialects.symbols import Symbols, UniqueNames, referenced_names
 from irkit.dialects.tensors import is_static
-from irkit.interpreters.engine.table import default_algorithm, is_anchor
+from irkit.interpreters.engine import algorithms, blas
+from irkit.interpreters.engine.kernel_body import anchor_of
+from irkit.interpreters.engine.target import Target, usable_cores
+from irkit.interpreters.engine.tuning import Tuner
+from irkit.interpreters.engine.views import VIEW_OPS
 from irkit.transforms.form_dispatch_regions import FormDispatchRegions
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
 from irkit.transforms.support.arena import Planner
@@ -34,7 +40,27 @@ from irkit.transforms.support.kernel_names import kernel_name
 
 
 @dataclass(frozen=True)
-class LowerToDispatch(ModulePass):
+class TargetOptions(ModulePass):
+    """The options of a pass that chooses algorithms."""
+
+    force: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    tune: bool = False
+    blas: str | None = None
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        algorithms.require_known((*self.force, *self.forbid))
+        if self.threads is not None and (not isinstance(self.threads, int) or self.threads < 1):
+            raise UsageError(f"threads must be a positive integer, not {self.threads!r}")
+
+    def target(self) -> Target:
+        threads, kernel = self.threads or usable_cores(), self.blas or blas.kernel_name()
+        return Target(threads, kernel, self.force, self.forbid, self.tune)
+
+
+@dataclass(frozen=True)
+class LowerToDispatch(TargetOptions):
     """Lower to the dispatch dialect: buffers, offsets and launches."""
 
     name = "lower-to-dispatch"
@@ -46,7 +72,7 @@ class LowerToDispatch(ModulePass):
         FormDispatchRegions().apply(ctx, op)
         OutlineDispatchRegions().apply(ctx, op)
 
-        kernels, planner, workloads = _Kernels(), Planner(), []
+        kernels, planner, workloads = _Kernels(op, self.target()), Planner(), []
         for block in host_blocks(op):
             dispatches = [inner for inner in block.ops if isinstance(inner, flow.DispatchOp)]
             lowered = {inner: kernel for inner in dispatches if (kernel := kernels.of(inner))}
@@ -62,8 +88,16 @@ class LowerToDispatch(ModulePass):
 class _Kernels:
     """One kernel for each function that is dispatched."""
 
-    def __init__(self) -> None:
+    def __init__(self, module: ModuleOp, target: Target) -> None:
         self._symbols = Symbols()
+        self._target = target
+        self._tuner = Tuner(target) if target.tune else None
+        # Which inputs of a function are constants in every dispatch of it.
+        self._constants: dict[func.FuncOp, list[bool]] = {}
+        for op in (inner for inner in module.walk() if isinstance(inner, flow.DispatchOp)):
+            here = [isinstance(value.owner, hlo.ConstantOp) for value in op.inputs]
+            everywhere = self._constants.setdefault(op.function(self._symbols), here)
+            everywhere[:] = map(min, everywhere, here)
         self._kernels: dict[func.FuncOp, dispatch.KernelOp | None] = {}
         self._names: dict[ModuleOp, UniqueNames] = {}
 
@@ -82,14 +116,30 @@ class _Kernels:
         if module not in self._names:
             self._names[module] = UniqueNames.within(module)
         body = function.body.clone()
-        *ops, terminator = body.ops
+        *_, terminator = body.ops
         Rewriter.replace_op(terminator, dispatch.ReturnOp(*terminator.operands))
-        anchor = next(filter(is_anchor, ops), None)
         name = self._names[module].claim(kernel_name(body.block))
-        kernel = dispatch.KernelOp(name, body, anchor and default_algorithm(anchor).NAME)
+        kernel = dispatch.KernelOp(name, body)
+        if anchor := anchor_of(body.block):
+            kernel.algorithm = StringAttr(
+                self._algorithm(kernel, anchor, self._constants[function])
+            )
         derive(kernel, op)
         Rewriter.insert_op(kernel, InsertPoint.before(executable))
         return kernel
+
+    def _algorithm(
+        self, kernel: dispatch.KernelOp, anchor: Operation, constants: list[bool]
+    ) -> str:
+        if self._tuner is not None:
+            return self._tuner.choose(
+                kernel, algorithms.candidates(anchor, self._target), constants
+            )
+        weights = anchor.operands[-1]
+        while isinstance(view := weights.owner, VIEW_OPS) and view.operands:
+            weights = view.operands[0]
+        is_constant = isinstance(weights, BlockArgument) and constants[weights.index]
+        return algorithms.choose(anchor, self._target, has_constant_weights=is_constant).NAME
 
 
 def _fits(function: func.FuncOp) -> bool:

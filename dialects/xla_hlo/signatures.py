@@ -3,9 +3,13 @@
 from xdsl.dialects.builtin import TupleType
 from xdsl.ir import Operation, Region
 from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects import hlo
 from irkit.dialects.constraints import require, require_types
+from irkit.dialects.diagnostics import warn
+from irkit.dialects.hlo.attributes import pairs_attr
+from irkit.dialects.tensors import DYNAMIC, shape_of
 
 _RETURNED_TUPLES = (hlo.BatchNormGradOp, hlo.BatchNormTrainingOp, hlo.SortOp, hlo.ReduceOp)
 
@@ -17,6 +21,8 @@ def modernize(op: hlo.HloOp) -> list[Operation]:
     if isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp):
         for region in op.regions:
             _return_flat(region)
+    if isinstance(op, hlo.ConvolutionOp) and op.padding is None:
+        _crop_to_declared_type(op)
     match op.result_types:
         case [TupleType() as packed] if isinstance(op, _RETURNED_TUPLES):
             return _with_flat_results(op, packed)
@@ -33,6 +39,25 @@ def _capture_branch_operands(op: hlo.BranchOp) -> None:
         branch.block.args[0].replace_all_uses_with(operand)
         branch.block.erase_arg(branch.block.args[0])
     op.operands = [selector]
+
+
+def _crop_to_declared_type(op: hlo.ConvolutionOp) -> None:
+    """Nothing verified a convolution, and IREE computed as much of it as the type had room for."""
+    try:
+        op.get_irdl_definition().verify(op)
+        convolution, (inferred,) = op.decode(), op.infer_types()
+    except VerifyException:
+        return  # the verifier will say so, and where
+    full, declared = shape_of(inferred), shape_of(op.result)
+    if len(full) != len(declared) or DYNAMIC in (*full, *declared):
+        return
+    axes = zip(
+        convolution.layout.output_spatial_dimensions, convolution.window.strides, strict=True
+    )
+    high = [(declared[axis] - full[axis]) * stride for axis, stride in axes]
+    if high and min(high) < 0 and max(high) <= 0:
+        op.padding = pairs_attr((0, amount) for amount in high)
+        warn(f"a convolution that gives a {inferred} is cropped to its {op.result.type}")
 
 
 def _return_flat(region: Region) -> None:

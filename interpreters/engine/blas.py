@@ -29,7 +29,7 @@ def kernel_name() -> str:
 
 
 class _Limit:
-    """The thread count belongs to the process: the first call in lowers it, the last out restores."""
+    """The count belongs to the process: the first call in lowers it, the last out restores it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
+from weakref import WeakValueDictionary
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -26,7 +27,7 @@ class _Instance(Interpreter):
     """The memory and the bound calls that one call has to itself."""
 
     def __init__(
-        self, schedules: dict[Operation, Schedule], variables: dict[Operation, Value]
+        self, schedules: dict[Operation, Schedule], variables: dict[object, Value]
     ) -> None:
         super().__init__()
         self.variables = variables
@@ -47,38 +48,48 @@ def _run(frame: Frame, op: RunOp, *operands: Array) -> list[Array]:
     return frame.interpreter.bound(op, len(frame.callers))(operands)
 
 
+class SharedState:
+    """What the plans of one program for several shapes of input have in common."""
+
+    def __init__(self, *, shares_weights: bool = False) -> None:
+        self.weights: SharedWeights | None = WeakValueDictionary() if shares_weights else None
+        self.variables: dict[object, Value] = {}
+        self._turns: dict[int, threading.Lock] = {}
+
+    def turn(self) -> threading.Lock:
+        """One for each process, since a fork may happen while another thread holds it."""
+        return self._turns.setdefault(os.getpid(), threading.Lock())
+
+
 class Engine:
     """Takes a lowered module for its own, and keeps of it only what stands between launches."""
 
     def __init__(
-        self, module: ModuleOp, threads: int | None = None, shared: SharedWeights | None = None
+        self, module: ModuleOp, threads: int | None = None, shared: SharedState | None = None
     ) -> None:
         self._module = module
+        self._shared = shared or SharedState()
         self._schedules: dict[Operation, Schedule] = {}
         _drop_unused_weights(module)
-        plans = Plans(threads or usable_cores(), shared)
+        plans = Plans(threads or usable_cores(), self._shared.weights)
         arenas = [op for op in module.walk() if isinstance(op, dispatch.ArenaOp)]
         with blas.on_one_thread():
             for block in dict.fromkeys(filter(None, (arena.parent for arena in arenas))):
                 schedule = Schedule(block, plans)
                 self._schedules |= dict.fromkeys(schedule.runs, schedule)
-        self._variables: dict[Operation, Value] = {}
         self._idle: list[_Instance] = []
         self._has_state = any(
             isinstance(op, flow.VariableOp) and op.is_mutable for op in module.ops
         )
-        self._turns: dict[int, threading.Lock] = {}
         self.checks_passed = 0
 
     def call(self, function: func.FuncOp, arguments: Sequence[Value]) -> list[Value]:
         """Safe from several threads. They take turns only if the program has mutable variables."""
-        # A lock for each process, since a fork may happen while another thread holds it.
-        turn = self._turns.setdefault(os.getpid(), threading.Lock())
-        with turn if self._has_state else nullcontext(), blas.on_one_thread():
+        with self._shared.turn() if self._has_state else nullcontext(), blas.on_one_thread():
             try:
                 instance = self._idle.pop()
             except IndexError:
-                instance = _Instance(self._schedules, self._variables)
+                instance = _Instance(self._schedules, self._shared.variables)
             instance.checks_passed = 0
             # After an exception the instance is dropped: other threads may still write to it.
             results = instance.call(function, arguments)

@@ -19,7 +19,7 @@ def anchor_of(block: Block) -> Operation | None:
 
 
 class KernelBody:
-    """A chain of elementwise ops runs in place, and in the output's own buffer where it ends there."""
+    """A chain of elementwise ops runs in place, and in the output's buffer if it ends there."""
 
     def __init__(self, kernel: dispatch.KernelOp, overwrites: Mapping[int, Sequence[int]]) -> None:
         self._kernel = kernel.clone()

@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from irkit.dialects.elements import Array
+from irkit.dialects.tensors import compact
 from irkit.interpreters.engine.algorithms.base import Tile
 from irkit.interpreters.engine.kernel_plan import Boxes, KernelPlan, buffer_of
 from irkit.interpreters.engine.team import Call, Phase
@@ -39,7 +40,7 @@ class PreparedKernel:
                         algorithm.pack(index, known[operand]), shared
                     )
                 elif operand in known:
-                    self._constants[op, index] = known[operand]
+                    self._constants[op, index] = _shared(known[operand], shared)
 
     def _with_views(self, inputs: Sequence[Array | None]) -> dict[SSAValue, Array]:
         """The given inputs, and every view that needs nothing else."""
@@ -132,5 +133,6 @@ def _packed_each_call(pack: Callable[[Array], Array], source: Array, calls: list
 def _shared(packed: Array, shared: SharedWeights | None) -> Array:
     if shared is None:
         return packed
-    digest = hashlib.sha256(np.ascontiguousarray(packed).data).digest()
-    return shared.setdefault((digest, packed.shape, packed.dtype), packed)
+    stored = np.ascontiguousarray(compact(packed))
+    digest = hashlib.sha256(stored.reshape(-1).view(np.uint8).data).digest()
+    return shared.setdefault((digest, stored.shape, packed.shape, packed.dtype), packed)

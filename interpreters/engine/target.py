@@ -1,7 +1,7 @@
 """The machine that a program is planned for, and the user's say in how."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from irkit.interpreters.engine import blas
 
@@ -15,8 +15,8 @@ def usable_cores() -> int:
 
 @dataclass(frozen=True)
 class Target:
-    threads: int = field(default_factory=usable_cores)
-    blas: str = field(default_factory=blas.kernel_name)
+    threads: int
+    blas: str
     force: tuple[str, ...] = ()
     """Algorithms to use wherever they apply, by name or by a word of it."""
     forbid: tuple[str, ...] = ()

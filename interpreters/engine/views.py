@@ -17,8 +17,10 @@ VIEW_OPS = (LayoutOp, hlo.ConstantOp, hlo.IotaOp)
 
 
 def only_changes_unit_axes(op: Operation) -> bool:
-    before, after = ([s for s in shape_of(v) if s != 1] for v in (*op.operands[:1], *op.results))
-    return isinstance(op, hlo.ReshapeOp) and before == after
+    if not isinstance(op, hlo.ReshapeOp):
+        return False
+    before, after = ([s for s in shape_of(value) if s != 1] for value in (op.operand, op.result))
+    return before == after
 
 
 def source_box(op: Operation, box: Box) -> Box | None:

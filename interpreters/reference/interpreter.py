@@ -42,7 +42,7 @@ class Interpreter:
 
     def __init__(self) -> None:
         self.symbols = Symbols()
-        self.variables: dict[Operation, Value] = {}
+        self.variables: dict[object, Value] = {}
         self.checks_passed = 0
         self._schedules: dict[Block, list[tuple[Operation, list[SSAValue]]]] = {}
 

@@ -2,12 +2,19 @@
 
 import numpy as np
 from xdsl.dialects import func
+from xdsl.ir import Operation
 
 from irkit.dialects import flow
 from irkit.dialects.errors import Error
+from irkit.dialects.symbols import symbol_name
 from irkit.dialects.tensors import DYNAMIC, dtype_of, shape_of, to_numpy
 from irkit.interpreters.reference.interpreter import Frame, finish
 from irkit.interpreters.reference.registry import Value, effect
+
+
+def _path(op: Operation | None) -> tuple[str | None, ...]:
+    """What a variable is known by, the same in every copy of its module."""
+    return () if op is None else (*_path(op.parent_op()), symbol_name(op))
 
 
 def initial_value(frame: Frame, variable: flow.VariableOp) -> Value:
@@ -30,9 +37,9 @@ def _address(frame: Frame, op: flow.VariableAddressOp) -> Value:
 @effect(flow.VariableLoadIndirectOp)
 def _load_indirect(frame: Frame, op: object, variable: flow.VariableOp) -> Value:
     variables = frame.interpreter.variables
-    if variable not in variables:
-        variables[variable] = initial_value(frame, variable)
-    return variables[variable]
+    if (path := _path(variable)) not in variables:
+        variables[path] = initial_value(frame, variable)
+    return variables[path]
 
 
 @effect(flow.VariableStoreIndirectOp)
@@ -40,7 +47,9 @@ def _store_indirect(frame: Frame, op: object, value: Value, variable: flow.Varia
     if variable.is_mutable is None:
         raise Error(f"@{variable.sym_name.data} is not mutable")
     # The value may be an argument, which the caller is free to change after the call.
-    frame.interpreter.variables[variable] = value.copy() if isinstance(value, np.ndarray) else value
+    frame.interpreter.variables[_path(variable)] = (
+        value.copy() if isinstance(value, np.ndarray) else value
+    )
 
 
 @effect(flow.VariableLoadOp)

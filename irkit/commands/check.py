@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from irkit.checking import Verdict, check_file
-from irkit.commands.common import Command, Reader, describe_unexpected
+from irkit.commands.common import Command, Reader, compile_pipeline, describe_unexpected
 from irkit.dialects.text import Source
 from irkit.pipeline import run_passes
 from irkit.program import Program
@@ -26,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _check(options: argparse.Namespace) -> int:
     reader, totals = Reader(options), Counter[str]()
+    pipeline = compile_pipeline(options) if options.engine == "fast" else None
 
     def prepare(source: Source) -> Program:
         program = reader.read(source)
@@ -35,7 +36,7 @@ def _check(options: argparse.Namespace) -> int:
     for path in options.files:
         try:
             with progress(f"checking {path}"):
-                verdict = check_file(path, prepare, options.engine)
+                verdict = check_file(path, prepare, pipeline)
         except Exception as error:  # one file must not keep the others from being checked
             verdict = Verdict("FAIL", path, describe_unexpected(error))
         totals[verdict.status] += 1

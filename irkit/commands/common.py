@@ -11,8 +11,9 @@ from irkit.dialects.errors import Error, UsageError, clip, render, suggestion
 from irkit.dialects.text import Source, new_context
 from irkit.pipeline import resolve_passes
 from irkit.plugins import load_plugins
-from irkit.program import Program, from_source
+from irkit.program import Program, from_source, split_names
 from irkit.transforms import PASSES
+from irkit.transforms.compile import Compile
 
 
 class _Version(argparse.Action):
@@ -69,6 +70,24 @@ class Command(argparse.ArgumentParser):
             default=default,
             help="fast compiles first; reference runs the IR as it stands (default: %(default)s)",
         )
+
+        self.add_argument(
+            "--threads",
+            type=at_least(1),
+            metavar="N",
+            help="default: the cores that the process may use",
+        )
+        self.add_argument(
+            "--tune",
+            action="store_true",
+            help="choose algorithms by measuring, and cache the winners",
+        )
+        for flag, what in (
+            ("--force-algorithm", "use it wherever it applies"),
+            ("--forbid-algorithm", "never use it: winograd, blocked, ..."),
+            ("--skip-pass", "leave it out of the compile pipeline"),
+        ):
+            self.add_argument(flag, action="append", default=[], metavar="NAME", help=what)
 
     def error(self, message: str) -> Any:
         self.exit(2, f"{self.prog}: {render('error', message, None)}\nsee {self.prog} --help\n")
@@ -139,6 +158,14 @@ class Reader:
 
     def read(self, source: Source) -> Program:
         return from_source(source, self._weights, self.context)
+
+
+def compile_pipeline(options: argparse.Namespace) -> Compile:
+    """As the flags of the fast engine ask."""
+    force, forbid, skip = map(
+        split_names, (options.force_algorithm, options.forbid_algorithm, options.skip_pass)
+    )
+    return Compile(force, forbid, options.tune, threads=options.threads, skip=skip)
 
 
 def at_least(minimum: int) -> Callable[[str], int]:

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import ml_dtypes
 import numpy as np
 
-from irkit.commands.common import Command, Reader, at_least
+from irkit.commands.common import Command, Reader, at_least, compile_pipeline
+from irkit.compiled import Compiled
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.errors import CheckError, Error, UsageError, plural
@@ -70,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    reader = Reader(options)
+    reader, pipeline = Reader(options), compile_pipeline(options)
     for output in options.output:
         if output != "-" and not output.startswith("@"):
             raise UsageError(f"--output takes @FILE or -; did you mean '@{output}'?")
@@ -91,7 +92,7 @@ def _run(options: argparse.Namespace) -> int:
     inputs = with_random_rest(function, given, options.seed)
     with progress(f"running @{name}"):
         if options.engine == "fast":
-            results = program.compile(name)(*inputs)
+            results = Compiled(program.module, program.context, name, pipeline)(*inputs)
         else:
             results = program.run(*inputs, function=name)
     results = list(results) if isinstance(results, tuple) else [results]

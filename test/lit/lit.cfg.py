@@ -24,9 +24,9 @@ config.substitutions += [
     (
         "ROUNDTRIP",
         "irkit-opt --split-input-file %s > %t.once"
-        " && irkit-opt --split-input-file %t.once | diff %t.once -"
+        " && irkit-opt --split-input-file %t.once | cmp %t.once -"
         " && irkit-opt --split-input-file --syntax generic %s > %t.generic"
-        " && irkit-opt --split-input-file --syntax generic %t.generic | diff %t.generic -"
+        " && irkit-opt --split-input-file --syntax generic %t.generic | cmp %t.generic -"
         " && filecheck %s < %t.once",
     ),
 ]

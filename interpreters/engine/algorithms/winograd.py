@@ -142,7 +142,7 @@ class _Winograd(ConvolutionAlgorithm):
 
 
 def _scatter(patches: Array, out: Array) -> Calls:
-    """From image, patch row, row, patch column, column and feature; the last patches may overhang."""
+    """By image, patch row, row, patch column, column and feature. Patches may overhang."""
     step = patches.shape[2]
 
     def pieces(size: int) -> list[tuple[slice, slice, slice]]:

@@ -1,0 +1,76 @@
+"""A function on the fast engine, planned once for each shape of input that it meets."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from irkit.dialects.errors import clip
+from irkit.dialects.tensors import Shape, element_of, tensor_type
+from irkit.entry_points import (
+    checked_arguments,
+    functions,
+    inputs_of,
+    packed_results,
+    select_function,
+)
+from irkit.interpreters.engine import Engine, SharedState
+from irkit.interpreters.reference.tuples import flatten
+from irkit.pipeline import run_passes
+from irkit.transforms.compile import Compile
+from irkit.transforms.refine_shapes import RefineShapes
+from irkit.transforms.support.shape_types import is_dynamic
+
+PLANS_KEPT = 8
+
+
+class Compiled:
+    """Call it with the function's inputs, from any thread. The caller owns the results."""
+
+    def __init__(
+        self, module: ModuleOp, context: Context, function: str | None, pipeline: Compile
+    ) -> None:
+        """Takes the module for its own."""
+        entry = select_function(module, function)
+        for other in functions(module).values():
+            # So that the pipeline keeps the entry, and spends no time on what it never calls.
+            other.sym_visibility = None if other is entry else StringAttr("private")
+            other.attributes.pop("iree.module.export", None)
+        self._module, self._context, self._entry, self._pipeline = module, context, entry, pipeline
+        self._is_dynamic = any(map(is_dynamic, entry.function_type.inputs))
+        self._shared = SharedState(shares_weights=self._is_dynamic)
+        self._plan_for = lru_cache(PLANS_KEPT)(self._specialize)
+        if not self._is_dynamic:
+            self._static_plan = self._plan(module, entry, ())
+
+    def _specialize(self, shapes: tuple[Shape, ...]) -> tuple[Engine, func.FuncOp]:
+        module = self._module.clone()
+        return self._plan(module, select_function(module, self._entry.sym_name.data), shapes)
+
+    def _plan(
+        self, module: ModuleOp, entry: func.FuncOp, shapes: Sequence[Shape]
+    ) -> tuple[Engine, func.FuncOp]:
+        types = [
+            tensor_type(shape, element_of(input.type))
+            for shape, input in zip(shapes, inputs_of(entry, with_platform=True), strict=False)
+        ]
+        # A function of static inputs may still have dynamic shapes within.
+        refines = any(is_dynamic(result.type) for op in module.walk() for result in op.results)
+        refine = [RefineShapes(tuple(types), entry.sym_name.data)] if refines or shapes else []
+        run_passes([*refine, self._pipeline], self._context, module)
+        return Engine(module, self._pipeline.threads, self._shared), entry
+
+    def __call__(self, *inputs: Any) -> Any:
+        arguments = checked_arguments(self._entry, inputs)
+        if self._is_dynamic:
+            engine, entry = self._plan_for(tuple(array.shape for array in flatten(arguments)))
+        else:
+            engine, entry = self._static_plan
+        return packed_results(engine.call(entry, arguments))
+
+    def __repr__(self) -> str:
+        signature = f"@{self._entry.sym_name.data}{self._entry.function_type}"
+        return f"<compiled {clip(signature, 110)}>"
