@@ -105,7 +105,7 @@ class _Binder:
         self.unused.pop(name, None)
         try:
             if not is_static(type):
-                raise Error(f"the weight '{name}' is for a {type}, whose shape is not static")
+                raise Error(f"the weight '{name}' is for a {type}, which is not static")
             return from_numpy(conform(self._weights[name], type, f"the weight '{name}'"), type)
         except Error as error:
             error.position = origin_of(node).position
