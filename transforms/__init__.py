@@ -3,6 +3,7 @@
 from xdsl.passes import ModulePass
 
 from irkit.transforms.canonicalize import Canonicalize
+from irkit.transforms.choose_layout import ChooseLayout
 from irkit.transforms.compile import Compile
 from irkit.transforms.cse import EliminateCommonSubexpressions
 from irkit.transforms.dce import EliminateDeadCode
@@ -12,12 +13,14 @@ from irkit.transforms.export import Export
 from irkit.transforms.fold_bn import FoldBatchNorm
 from irkit.transforms.fold_constants import FoldConstants
 from irkit.transforms.fold_pads import FoldPads
+from irkit.transforms.fold_transposes import FoldTransposes
 from irkit.transforms.form_dispatch_regions import FormDispatchRegions
 from irkit.transforms.form_streams import FormStreams
 from irkit.transforms.hoist_strides import HoistStrides
 from irkit.transforms.inline import Inline
 from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch
+from irkit.transforms.merge_dots import MergeDots
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
 from irkit.transforms.refine_shapes import RefineShapes
 from irkit.transforms.sink_below_pool import SinkBelowPool
@@ -29,6 +32,7 @@ PASSES: dict[str, type[ModulePass]] = {
     pass_type.name: pass_type
     for pass_type in (
         Canonicalize,
+        ChooseLayout,
         Compile,
         DropDeadTaps,
         EliminateCommonSubexpressions,
@@ -38,12 +42,14 @@ PASSES: dict[str, type[ModulePass]] = {
         FoldBatchNorm,
         FoldConstants,
         FoldPads,
+        FoldTransposes,
         FormDispatchRegions,
         FormStreams,
         HoistStrides,
         Inline,
         InlineDispatches,
         LowerToDispatch,
+        MergeDots,
         OutlineDispatchRegions,
         RefineShapes,
         SinkBelowPool,

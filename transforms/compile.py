@@ -9,17 +9,20 @@ from xdsl.passes import ModulePass
 from irkit.dialects import dispatch
 from irkit.dialects.errors import UsageError, suggestion
 from irkit.transforms.canonicalize import Canonicalize
+from irkit.transforms.choose_layout import ChooseLayout
 from irkit.transforms.cse import EliminateCommonSubexpressions
 from irkit.transforms.dce import EliminateDeadCode
 from irkit.transforms.drop_dead_taps import DropDeadTaps
 from irkit.transforms.expand_bn import ExpandBatchNorm
 from irkit.transforms.fold_bn import FoldBatchNorm
 from irkit.transforms.fold_pads import FoldPads
+from irkit.transforms.fold_transposes import FoldTransposes
 from irkit.transforms.form_dispatch_regions import FormDispatchRegions
 from irkit.transforms.hoist_strides import HoistStrides
 from irkit.transforms.inline import Inline
 from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch, TargetOptions
+from irkit.transforms.merge_dots import MergeDots
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
 from irkit.transforms.sink_below_pool import SinkBelowPool
 from irkit.transforms.strip_sharding import StripSharding
@@ -34,12 +37,17 @@ _PIPELINE = (
     ExpandBatchNorm(),
     # From here, weights are constants, and stand on the right of the ops that use them.
     Canonicalize(),
+    FoldTransposes(),
     FoldPads(),
     # From here, a convolution holds its own padding, and a stride shows what is never read.
     HoistStrides(),
     DropDeadTaps(),
+    ChooseLayout(),
+    # From here, convolutions are channels-last, and no transpose may fold into one again.
     SinkBelowPool(),
     EliminateCommonSubexpressions(),
+    # Equal values are one by now, so a shared input shows.
+    MergeDots(),
     EliminateDeadCode(),
     # From here, no value changes: only where it is computed and kept.
     FormDispatchRegions(),

@@ -17,10 +17,9 @@ from irkit.dialects.diagnostics import remark
 from irkit.dialects.elements import widen
 from irkit.dialects.hlo.window import Window, dilated
 from irkit.dialects.tensors import compact, element_of, shape_of, size_of
-from irkit.transforms.support.building import Builder, has_static_shapes
+from irkit.transforms.support.building import Builder, has_static_shapes, live_blocks
 from irkit.transforms.support.cleanup import erase_dead
 from irkit.transforms.support.constants import constant_of
-from irkit.transforms.support.host import host_blocks
 from irkit.transforms.support.windows import fitted, window_properties
 
 
@@ -31,7 +30,7 @@ class DropDeadTaps(ModulePass):
     name = "drop-dead-taps"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for block in host_blocks(op):
+        for block in live_blocks(op):
             for inner in list(block.ops):
                 if isinstance(inner, hlo.ConvolutionOp) and (obstacle := _drop(inner)):
                     remark(f"taps not dropped: {obstacle}", inner)

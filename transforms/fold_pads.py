@@ -22,10 +22,9 @@ from irkit.dialects.elements import widen
 from irkit.dialects.hlo.attributes import int_array
 from irkit.dialects.hlo.regions import sole_op
 from irkit.dialects.tensors import shape_of, size_of
-from irkit.transforms.support.building import Builder, has_static_shapes
+from irkit.transforms.support.building import Builder, has_static_shapes, live_blocks
 from irkit.transforms.support.cleanup import erase_dead
 from irkit.transforms.support.constants import splat_of
-from irkit.transforms.support.host import host_blocks
 from irkit.transforms.support.windows import window_properties
 
 _User = hlo.ConvolutionOp | hlo.ReduceWindowOp | hlo.PadOp
@@ -41,7 +40,7 @@ class FoldPads(ModulePass):
     name = "fold-pads"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for block in host_blocks(op):
+        for block in live_blocks(op):
             for user in [inner for inner in block.ops if isinstance(inner, _User)]:
                 if isinstance(pad := user.operands[0].owner, hlo.PadOp):
                     if obstacle := _obstacle(pad, user):

@@ -11,7 +11,6 @@ the same elements, and below a convolution whose batch or features it would thin
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
@@ -20,10 +19,9 @@ from xdsl.passes import ModulePass
 from irkit.dialects import hlo
 from irkit.dialects.diagnostics import remark
 from irkit.dialects.tensors import element_of, shape_of, size_of
-from irkit.transforms.support.building import Builder, Grid, has_static_shapes, whole
+from irkit.transforms.support.building import Builder, Grid, has_static_shapes, live_blocks, whole
 from irkit.transforms.support.cleanup import erase_dead
 from irkit.transforms.support.constants import constant_of
-from irkit.transforms.support.host import host_blocks
 from irkit.transforms.support.windows import fitted, window_properties
 
 _RISES_THROUGH = (hlo.ElementwiseOp, hlo.BatchNormInferenceOp, hlo.ConvolutionOp, hlo.SliceOp)
@@ -36,7 +34,7 @@ class HoistStrides(ModulePass):
     name = "hoist-strides"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for block in host_blocks(op):
+        for block in live_blocks(op):
             _Hoisting(block).run()
 
 
@@ -53,6 +51,8 @@ class _Hoisting:
                 if grid := self._read_by_users(op):
                     self._wanted[op] = grid
                 self._reads[op] = _reads(op, grid or whole(op.result))
+            elif _has_stride(op):
+                remark("stride not hoisted: its shapes are dynamic or empty", op)
         changed = [
             op
             for op in self._ops
@@ -105,7 +105,7 @@ class _Hoisting:
         if (value, grid) in self._samples:
             return self._samples[value, grid]
         if (array := constant_of(value)) is not None:
-            part = array[tuple(np.s_[kept.start : kept.stop : kept.step] for kept in grid)]
+            part = array[tuple(map(_as_slice, grid))]
             sample = build.constant(part, element_of(value))
         elif isinstance(op := value.owner, hlo.BroadcastInDimOp) and has_static_shapes(op):
             sizes = zip(shape_of(op.operand), op.axes, strict=True)
@@ -116,6 +116,16 @@ class _Hoisting:
             sample = build.slice(value, grid)
         self._samples[value, grid] = sample
         return sample
+
+
+def _as_slice(indices: range) -> slice:
+    return slice(indices.start, indices.stop, indices.step)
+
+
+def _has_stride(op: Operation) -> bool:
+    if isinstance(op, hlo.ConvolutionOp):
+        return max(op.decode().window.strides, default=1) > 1
+    return isinstance(op, hlo.SliceOp) and max(op.bounds[2], default=1) > 1
 
 
 def _thins_batch_or_features(op: hlo.ConvolutionOp, grid: Grid) -> bool:
@@ -135,9 +145,7 @@ def _reads(op: Operation, grid: Grid) -> list[Grid]:
             is_point = window.sizes[index] == window.base_dilations[index] == 1
             if is_point and window.padding[index] == (0, 0):
                 kept = grid[layout.output_spatial_dimensions[index]]
-                read[axis] = read[axis][:: window.strides[index]][
-                    kept.start : kept.stop : kept.step
-                ]
+                read[axis] = read[axis][:: window.strides[index]][_as_slice(kept)]
         return [tuple(read), whole(op.rhs)]
     if isinstance(op, hlo.BatchNormInferenceOp):
         return [grid, *[(grid[op.axis],)] * (len(op.operands) - 1)]
@@ -147,7 +155,7 @@ def _reads(op: Operation, grid: Grid) -> list[Grid]:
 def _sliced(op: hlo.SliceOp, grid: Grid) -> Grid:
     """The elements of the operand that become `grid` of the result."""
     axes = zip(map(range, *op.bounds), grid, strict=True)
-    return tuple(own[kept.start : kept.stop : kept.step] for own, kept in axes)
+    return tuple(own[_as_slice(kept)] for own, kept in axes)
 
 
 def _convolution(

@@ -1,8 +1,9 @@
 """Making the ops that take another's place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import hlo
@@ -11,9 +12,15 @@ from irkit.dialects.hlo.attributes import int_array
 from irkit.dialects.provenance import derive
 from irkit.dialects.tensors import Shape, element_of, is_static, shape_of, tensor_type
 from irkit.transforms.support.constants import constant
+from irkit.transforms.support.host import host_blocks
 
 Grid = tuple[range, ...]
 """Some elements of a tensor: for each axis, their indices."""
+
+
+def live_blocks(module: ModuleOp) -> Iterator[Block]:
+    """The host's blocks, less those that go as dead code while the earlier ones are rewritten."""
+    return filter(module.is_ancestor, host_blocks(module))
 
 
 def whole(value: SSAValue) -> Grid:
@@ -67,8 +74,13 @@ class Builder:
     ) -> SSAValue:
         """A `dot_general` with the precision of another product, which may be a plain `dot`."""
         properties["dot_dimension_numbers"] = hlo.DotDimensionsAttr(axes)
-        op = hlo.DotGeneralOp.of(lhs, rhs, type=like.result.type, **like.properties | properties)
-        op.attributes |= like.attributes
+        shape = axes.output_shape(shape_of(lhs), shape_of(rhs))
+        op = hlo.DotGeneralOp.create(
+            operands=[lhs, rhs],
+            result_types=[tensor_type(shape, element_of(like.result))],
+            properties=like.properties | properties,
+            attributes=dict(like.attributes),
+        )
         return self.emit(op)
 
     def constant(self, array: Array, element: Attribute) -> SSAValue:
