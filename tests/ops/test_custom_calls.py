@@ -139,10 +139,10 @@ def test_topk_refuses_more_than_there_are():
         ),
     ],
 )
-def test_wrapped_ops_match_xla(target, shape, function):
+def test_wrapped_ops_match_xla(run, target, shape, function):
     text = exported(function, shape)
     assert target in text
-    for actual, expected in zip(irkit.parse(text).run(X), function(X), strict=True):
+    for actual, expected in zip(run(irkit.parse(text), X), function(X), strict=True):
         assert_close(actual, np.asarray(expected), 1e-6 if actual.dtype.kind == "f" else 0)
 
 
