@@ -100,13 +100,16 @@ class Command(argparse.ArgumentParser):
         return name + equals + value if is_known else word
 
     def parse(self, argv: Sequence[str] | None) -> argparse.Namespace:
-        words = [self._normalized(word) for word in (sys.argv[1:] if argv is None else argv)]
-        for word in words[: words.index("--") if "--" in words else None]:
+        words = list(sys.argv[1:] if argv is None else argv)
+        end = words.index("--") if "--" in words else len(words)
+        words[:end] = map(self._normalized, words[:end])
+        for word in words[:end]:
             flag = word.partition("=")[0]
             if flag.startswith("--") and flag not in self._option_string_actions:
                 known = [*self._option_string_actions, *(f"--pass {name}" for name in PASSES)]
                 self.error(f"unknown flag '{clip(flag)}'{suggestion(flag, known)}")
-        return self.parse_intermixed_args(words)
+        # Intermixed parsing may forget a `--` that no positional precedes.
+        return self.parse_args(words) if "--" in words else self.parse_intermixed_args(words)
 
     def run(self, body: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
         options = self.parse(argv)

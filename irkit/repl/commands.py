@@ -70,7 +70,7 @@ class Shell:
         if _STARTS_IR.match(text):
             return self._type_ops(statement)
         try:
-            name, *words = shlex.split(text.removeprefix(":")) or ["help"]
+            name, *words = _split(text.removeprefix(":")) or ["help"]
         except ValueError as error:
             raise Error(str(error).lower(), statement.position(0)) from None
         if (command := self.commands.get({"exit": "quit"}.get(name, name))) is None:
@@ -253,6 +253,12 @@ class Shell:
     def _do_quit(self) -> None:
         """Leave. So does Ctrl-D."""
         raise Quit
+
+
+def _split(line: str) -> list[str]:
+    """As a shell does, except that a pipeline keeps the spaces and quotes of its options."""
+    pipeline = re.fullmatch(r"apply\s+(\w.*)", line, re.DOTALL)
+    return ["apply", pipeline[1]] if pipeline else shlex.split(line)
 
 
 def _usage(name: str, command: Callable[..., None]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Attribute, Block, OpResult, Region, SSAValue
+from xdsl.parser import ForwardDeclaredValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects.elements import Array
@@ -34,6 +35,19 @@ class Fragment:
         self._program = program
         self._position: Position = source.position(0)
         self.results = [result for op in self._ops for result in op.results]
+        self._free_early_uses()
+
+    def _free_early_uses(self) -> None:
+        """In `%a = add %a, %a` the operands are the old `%a`; the parser takes them for the new."""
+        undefined = set(self.results)
+        for op in self._ops:
+            for user in op.walk():
+                for index, value in enumerate(user.operands):
+                    if value in undefined and (name := written_name(value)):
+                        key = name if "#" in name else f"{name}#0"
+                        stand_in = ForwardDeclaredValue(value.type)
+                        user.operands[index] = self._free.setdefault(key, stand_in)
+            undefined.difference_update(op.results)
 
     @property
     def defines_symbols(self) -> bool:

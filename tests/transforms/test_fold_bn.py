@@ -1,0 +1,123 @@
+"""The numbers that fold-bn produces."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from builder import Builder, count
+
+import irkit
+from irkit.dialects import hlo
+from irkit.dialects.tensors import is_splat, to_numpy
+from xla import assert_close, run_on_xla
+
+SHAPE, EPSILON = (1, 3, 3, 8), 0.125
+RNG = np.random.default_rng(0)
+IMAGE = RNG.standard_normal((1, 4, 4, 3)).astype(np.float32)
+WEIGHTS = {
+    "kernel": RNG.standard_normal((2, 2, 3, 8)).astype(np.float32),
+    **{
+        name: RNG.standard_normal(8).astype(np.float32)
+        for name in ("bias", "gamma", "beta", "mean")
+    },
+    "variance": RNG.uniform(0.1, 2, 8).astype(np.float32),
+}
+
+
+def layer(b, image, p, *, as_op=True):
+    def spread(vector):
+        return b.broadcast(vector, SHAPE, [3])
+
+    y = b.op("add", b.convolution(image, p["kernel"], SHAPE), spread(p["bias"]))
+    if as_op:
+        rest = f"{{epsilon = {EPSILON} : f32, feature_index = 3 : i64}}"
+        vectors = (p[name] for name in ("gamma", "beta", "mean", "variance"))
+        return b.op("batch_norm_inference", y, *vectors, rest=rest)
+    epsilon = b.constant(np.full(8, EPSILON, np.float32))
+    factor = b.op("multiply", b.op("rsqrt", b.op("add", p["variance"], epsilon)), p["gamma"])
+    y = b.op("multiply", spread(factor), b.op("subtract", y, spread(p["mean"])))
+    return b.op("add", y, spread(p["beta"]))
+
+
+def model(storage="constant", *, as_op=True, weights=WEIGHTS):
+    b = Builder()
+    image = b.argument(IMAGE.astype(weights["kernel"].dtype))
+    make = {
+        "constant": lambda name, values: b.constant(values),
+        "variable": b.variable,
+        "argument": lambda name, values: b.argument(values, name),
+    }[storage]
+    return b.text(layer(b, image, {n: make(n, v) for n, v in weights.items()}, as_op=as_op))
+
+
+def constants(program):
+    return [op.value for op in program.module.walk() if isinstance(op, hlo.ConstantOp)]
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return run_on_xla(model(), IMAGE)[0]
+
+
+@pytest.mark.parametrize("as_op", [True, False], ids=["op", "arithmetic"])
+@pytest.mark.parametrize("storage", ["constant", "variable", "argument"])
+def test_a_kernel_and_one_bias_are_all_that_is_left(run, expected, storage, as_op):
+    weights = WEIGHTS if storage == "argument" else None
+    folded = irkit.parse(model(storage, as_op=as_op), weights).apply("fold-bn")
+    assert sorted(op.name.partition(".")[2] for op in folded.module.body.walk()) == [
+        *("add", "broadcast_in_dim", "constant", "constant", "convolution", "func", "return")
+    ]
+    assert_close(run(folded, IMAGE), expected)
+
+
+def test_what_expand_bn_writes_folds_too(expected):
+    folded = irkit.parse(model()).apply("expand-bn,fold-bn")
+    assert count(folded, "divide") == count(folded, "sqrt") == count(folded, "subtract") == 0
+    assert_close(folded.run(IMAGE), expected)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "as_op"),
+    [(np.float32, True), (np.float32, False), (np.float16, True), (ml_dtypes.bfloat16, True)],
+)
+def test_the_fold_is_computed_in_f64_and_rounded_once(dtype, as_op):
+    weights = {name: values.astype(dtype) for name, values in WEIGHTS.items()}
+    kernel, bias, gamma, beta, mean, variance = (v.astype(np.float64) for v in weights.values())
+    scale = gamma / np.sqrt(variance + EPSILON)
+    folded = irkit.parse(model(as_op=as_op, weights=weights)).apply("fold-bn")
+    new_kernel, new_bias = map(to_numpy, constants(folded))
+    assert new_kernel.tobytes() == (kernel * scale).astype(dtype).tobytes()
+    assert new_bias.tobytes() == ((bias - mean) * scale + beta).astype(dtype).tobytes()
+
+
+def test_a_shared_kernel_keeps_its_value_for_its_other_users(run):
+    b = Builder()
+    image, p = b.argument(IMAGE), {name: b.constant(values) for name, values in WEIGHTS.items()}
+    other = p | {"gamma": p["beta"]}
+    text = b.text(
+        layer(b, image, p), layer(b, image, other), b.convolution(image, p["kernel"], SHAPE)
+    )
+    folded = irkit.parse(text).apply("fold-bn")
+    assert count(folded, "batch_norm_inference") == 0
+    for actual, wanted in zip(run(folded, IMAGE), run_on_xla(text, IMAGE), strict=True):
+        assert_close(actual, wanted)
+
+
+@pytest.mark.parametrize("as_op", [True, False], ids=["op", "arithmetic"])
+def test_splats_stay_splats(as_op):
+    text = model(as_op=as_op, weights={n: np.full_like(v, 1.25) for n, v in WEIGHTS.items()})
+    folded = irkit.parse(text).apply("fold-bn")
+    assert list(map(is_splat, constants(folded))) == [True, True]
+    assert_close(folded.run(IMAGE), run_on_xla(text, IMAGE)[0])
+
+
+def test_parameters_that_are_arguments_get_a_warning_that_names_the_flag():
+    with pytest.warns(irkit.ProgramWarning, match="folded nothing.*--weights"):
+        unfolded = irkit.parse(model("argument")).apply("fold-bn")
+    assert count(unfolded, "batch_norm_inference") == 1
+
+
+def test_a_negative_variance_is_left_to_give_its_nan():
+    weights = WEIGHTS | {"variance": np.float32([-1, 1, 1, 1, 1, 1, 1, 1])}
+    program = irkit.parse(model(weights=weights)).apply("fold-bn")
+    assert count(program, "batch_norm_inference") == 1
+    assert np.isnan(program.run(IMAGE)).all(axis=(0, 1, 2)).tolist() == [True] + [False] * 7
