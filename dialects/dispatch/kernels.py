@@ -66,6 +66,9 @@ class KernelOp(IRDLOperation):
 
     def verify_(self) -> None:
         require(all(map(is_static, self.output_types)), "it must return tensors of static shape")
+        computed = (result for op in self.body.ops for result in op.results)
+        values = (*self.body.block.args, *computed)
+        require(all(map(is_static, values)), "each of its values must be a tensor of static shape")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

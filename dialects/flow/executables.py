@@ -36,8 +36,10 @@ from xdsl.traits import (
 )
 
 from irkit.dialects import syntax
+from irkit.dialects.check import CheckOp
 from irkit.dialects.constraints import require, require_types
 from irkit.dialects.flow.regions import parse_workload, print_workload
+from irkit.dialects.flow.variables import VariableStoreIndirectOp, VariableStoreOp
 from irkit.dialects.symbols import Symbols, SymbolUser
 
 
@@ -104,6 +106,10 @@ class ExecutableOp(IRDLOperation):
     def verify_(self) -> None:
         others = [type(op) for op in self.body.ops if not isinstance(op, DispatchEntryOp)]
         require(others == [ModuleOp], "it must hold one module, and nothing else but entries")
+        # A dispatch is pure, so passes would drop, merge and move these unseen.
+        effects = (CheckOp, VariableStoreOp, VariableStoreIndirectOp)
+        has_effect = any(isinstance(op, effects) for op in self.module.walk())
+        require(not has_effect, "it must neither check a value nor store one")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

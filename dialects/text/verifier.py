@@ -93,6 +93,7 @@ class _Verifier:
         if unreachable:
             everything = visible.union(*map(_values, region.blocks))
             for block in unreachable:
+                everything.difference_update(_values(block))  # its own order still counts
                 self._verify_block(op, block, everything)
 
     def _verify_block(self, parent: Operation, block: Block, visible: set[SSAValue]) -> None:

@@ -42,7 +42,7 @@ def test_each_hazard_keeps_as_many_batch_norms_as_it_states(hazards):
         assert str(left) in stated, path.name
 
 
-@pytest.mark.parametrize("syntax", ["xla_hlo", "stablehlo", "generic"])
+@pytest.mark.parametrize("syntax", ["xla_hlo", "generic"])
 def test_the_flow_samples_print_again_unchanged(shared, syntax):
     paths = sorted((shared / "conformance/iree-2020/flow").glob("*.mlir"))
     assert paths

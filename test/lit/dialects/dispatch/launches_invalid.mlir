@@ -36,3 +36,8 @@ dispatch.launch @k ins() outs(%p over %p)
 
 // expected-error @+1 {{%p is not defined above}}
 dispatch.launch @k ins(%p) outs()
+
+// -----
+
+// expected-error @+1 {{each of its values must be a tensor of static shape}}
+dispatch.kernel @k(%a: tensor<?xf32>) { dispatch.return }

@@ -37,3 +37,15 @@ func.func private @f()
 %n = arith.constant 1 : index
 // expected-error @+1 {{@f is a func.func, not a flow.dispatch.entry}}
 flow.dispatch @f[%n : index]() : () -> ()
+
+// -----
+
+// expected-error @+1 {{it must neither check a value nor store one}}
+flow.executable @ex {
+  module {
+    func.func @f(%x: i32) {
+      check.expect_true %x : i32
+      return
+    }
+  }
+}

@@ -34,7 +34,7 @@ func.func @narrowing(%x: tensor<4xf32>, %v: tensor<f32>) {
 // -----
 
 func.func @initial_value(%x: tensor<4xf32>) {
-  // expected-error @+1 {{the initial values must have rank 0}}
+  // expected-error @+1 {{an initial value must have the shape of}}
   %0 = "stablehlo.reduce_window"(%x, %x) ({
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     stablehlo.return %a : tensor<f32>

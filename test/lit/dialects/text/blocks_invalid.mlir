@@ -33,3 +33,13 @@ func.func @entry() {
   // expected-error @+1 {{it branches to the entry block}}
   cf.br ^start
 }
+
+// -----
+
+func.func @unreachable() {
+  return
+^dead:
+  // expected-error @+1 {{%x is not defined before this use}}
+  %x = stablehlo.abs %x : tensor<f32>
+  return
+}
