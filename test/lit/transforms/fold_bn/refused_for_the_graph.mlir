@@ -31,7 +31,7 @@ func.func @other_axes(%x: !t) -> !t {
   %3 = stablehlo.convolution(%2, %k) dim_numbers = [b, f]x[i, o]->[b, f], window = {}
     {batch_group_count = 1, feature_group_count = 1} : !t
   %4 = stablehlo.add %3, %rows : !t
-  // expected-remark @+1 {{the bias before it varies along another axis than the features}}
+  // expected-remark @+1 {{the bias before it varies along another axis}}
   %5 = stablehlo.multiply %4, %k : !t
   return %5 : !t
 }
