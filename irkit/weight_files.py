@@ -1,5 +1,7 @@
 """Named arrays in `.npz` and `.safetensors` files."""
 
+import json
+import mmap
 import os
 import zipfile
 from collections.abc import Mapping
@@ -8,11 +10,21 @@ from typing import IO
 
 import ml_dtypes
 import numpy as np
+import safetensors
 import safetensors.numpy
 
 from irkit.dialects.elements import Array, DType
 from irkit.dialects.errors import Error, UsageError
 from irkit.files import PathLike, reading, write_array
+
+_SAFETENSORS_TYPES = {
+    **{f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "fiu" for size in (1, 2, 4, 8)},
+    "BOOL": np.bool_,
+    "BF16": ml_dtypes.bfloat16,
+    "C64": np.complex64,
+    "F8_E4M3": ml_dtypes.float8_e4m3fn,
+    "F8_E5M2": ml_dtypes.float8_e5m2,
+}
 
 
 def is_storable(dtype: DType) -> bool:
@@ -26,17 +38,35 @@ def read_weights(path: PathLike) -> dict[str, Array]:
         with Path(path).open("rb") as file:
             head = file.read(9)
         if head[8:] == b"{":
-            return safetensors.numpy.load_file(path)
+            return _read_safetensors(path)
         if not head.startswith(b"PK"):
             raise Error(f"{os.fspath(path)} is neither a .npz nor a .safetensors file")
         with zipfile.ZipFile(path) as archive:
             return {
-                name.removesuffix(".npy"): _member(archive, name) for name in archive.namelist()
+                entry.filename.removesuffix(".npy"): _member(archive, entry)
+                for entry in archive.infolist()
             }
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> Array:
-    with archive.open(name) as file:
+def _read_safetensors(path: PathLike) -> dict[str, Array]:
+    """Mapped, where the library would copy. It still checks the header against the file."""
+    with safetensors.safe_open(path, "numpy"), Path(path).open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        data = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)[
+            file.tell() :
+        ]
+    header.pop("__metadata__", None)
+    arrays: dict[str, Array] = {}
+    for name, entry in header.items():
+        if (scalar := _SAFETENSORS_TYPES.get(entry["dtype"])) is None:
+            raise Error(f"the weight '{name}' is of the unsupported type {entry['dtype']}")
+        values = data[slice(*entry["data_offsets"])].view(scalar).reshape(entry["shape"])
+        arrays[name] = np.require(values, requirements="A")
+    return arrays
+
+
+def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    with archive.open(entry) as file:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
