@@ -22,8 +22,9 @@ from resnet_peers import write_onnx
 
 import irkit
 from irkit.dialects import dispatch, hlo
+from irkit.dialects.entry import select_function
 from irkit.dialects.tensors import shape_of, size_of
-from irkit.entry_points import select_function, with_random_rest
+from irkit.entry_points import with_random_rest
 from irkit.interpreters.engine import blas
 from irkit.zoo import MODELS
 
@@ -116,7 +117,8 @@ def report(case: str, program: irkit.Program, figures: dict[str, Figures], peak:
     flops, ours = 2 * multiply_adds(program), next(iter(figures.values()))
     print(f"\n{case}: {flops / 2e9:.2f} GMAC as written, arena {arena / 1e6:.1f} MB")
     print(
-        f"{'':16}{'ms':>8}{'spread':>17}{'irkit / it':>12}{'first result':>14}{'peak MB':>9}{'of sgemm':>10}"
+        f"{'':16}{'ms':>8}{'spread':>17}{'irkit / it':>12}"
+        f"{'first result':>14}{'peak MB':>9}{'of sgemm':>10}"
     )
     for name, its in figures.items():
         spread = f"{min(its.ms):.1f} - {max(its.ms):.1f}"

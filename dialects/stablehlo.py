@@ -1,5 +1,7 @@
 """Today's spelling, which is also the ops' own."""
 
+from typing import Any
+
 import numpy as np
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import (
@@ -79,7 +81,7 @@ class StableHloSpelling(Spelling):
         return True
 
 
-def array_to_tensor(array: DenseArrayBase) -> Attribute:
+def array_to_tensor(array: DenseArrayBase[Any]) -> Attribute:
     return from_numpy(np.array(array.get_values()), tensor_type([len(array)], array.elt_type))
 
 

@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import hlo, iree
+from irkit.dialects.entry import public_functions
 from irkit.dialects.errors import Error, UnsupportedError, clip, printable
 from irkit.dialects.text import Source
-from irkit.entry_points import public_functions
 from irkit.files import read_source
 from irkit.interpreters.engine import Engine
 from irkit.interpreters.reference import Interpreter

@@ -8,15 +8,10 @@ from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
+from irkit.dialects.entry import functions, select_function
 from irkit.dialects.errors import clip
 from irkit.dialects.tensors import Shape, element_of, tensor_type
-from irkit.entry_points import (
-    checked_arguments,
-    functions,
-    inputs_of,
-    packed_results,
-    select_function,
-)
+from irkit.entry_points import checked_arguments, inputs_of, packed_results
 from irkit.interpreters.engine import Engine, SharedState
 from irkit.interpreters.reference.tuples import flatten
 from irkit.pipeline import run_passes

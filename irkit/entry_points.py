@@ -1,73 +1,24 @@
-"""The function that a run starts from, its arguments and its results."""
+"""The arguments and the results of the function that a run starts from."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, TupleType
+from xdsl.dialects.builtin import TupleType
 from xdsl.ir import Attribute, BlockArgument
 
 from irkit.dialects import hlo
 from irkit.dialects.diagnostics import note
 from irkit.dialects.elements import Array
-from irkit.dialects.errors import Error, clip, plural, suggestion
+from irkit.dialects.errors import Error, clip, plural
 from irkit.dialects.hlo.tuples import leaf_types
 from irkit.dialects.provenance import origin_of, position_of, written_name
-from irkit.dialects.symbols import is_private
 from irkit.dialects.tensors import dtype_of
 from irkit.interpreters.reference.registry import Value
 from irkit.interpreters.reference.tuples import flatten, unflatten
 from irkit.platforms import cpu_index, platform_argument
 from irkit.values import conform, random_value
-
-
-def functions(module: ModuleOp) -> dict[str, func.FuncOp]:
-    defined = (op for op in module.ops if isinstance(op, func.FuncOp) and not op.is_declaration)
-    return {function.sym_name.data: function for function in defined}
-
-
-def is_exported(function: func.FuncOp) -> bool:
-    return "iree.module.export" in function.attributes
-
-
-def public_functions(module: ModuleOp) -> list[func.FuncOp]:
-    return [f for f in functions(module).values() if is_exported(f) or not is_private(f)]
-
-
-def default_functions(module: ModuleOp) -> list[func.FuncOp]:
-    """`main`, else the exported ones, else the public ones."""
-    if main := functions(module).get("main"):
-        return [main]
-    public = public_functions(module)
-    return list(filter(is_exported, public)) or public
-
-
-def select_function(module: ModuleOp, name: str | None) -> func.FuncOp:
-    function = _named_or_default(module, name)
-    if platform_argument(function):
-        # Now, since lowering may hide within kernels the ops from which the index is learned.
-        with suppress(Error):
-            cpu_index(function)
-    return function
-
-
-def _named_or_default(module: ModuleOp, name: str | None) -> func.FuncOp:
-    known = functions(module)
-    if name is not None:
-        if function := known.get(name.removeprefix("@")):
-            return function
-        hint = suggestion(name, known) or f"; the program has {clip(', '.join(known)) or 'none'}"
-        raise Error(f"no function is named '{name}'{hint}")
-    match default_functions(module):
-        case [function]:
-            return function
-        case []:
-            raise Error("the program has no public function to run")
-        case several:
-            names = clip(", ".join(function.sym_name.data for function in several), 200)
-            raise Error(f"the program has several functions; choose with --function: {names}")
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,12 @@ from xdsl.dialects.builtin import ModuleOp
 
 from irkit.compiled import Compiled
 from irkit.dialects.elements import Array
+from irkit.dialects.entry import functions, select_function
 from irkit.dialects.errors import UnsupportedError, UsageError, clip, plural
 from irkit.dialects.provenance import position_of
 from irkit.dialects.text import Source, new_context, parse_module, print_module
 from irkit.dialects.text.printer import spelling_named
-from irkit.entry_points import checked_arguments, functions, packed_results, select_function
+from irkit.entry_points import checked_arguments, packed_results
 from irkit.files import PathLike, read_source, replacing
 from irkit.interpreters.reference import Interpreter
 from irkit.pipeline import PassLike, resolve_passes, run_passes
@@ -104,8 +105,9 @@ class Program:
         """Run on the reference interpreter, and give every value by its name: `values["%12"]`."""
         entry = select_function(self.module, function)
         tracer = Tracer(entry)
-        trace = tracer.arguments(checked_arguments(entry, inputs))
-        for step in Interpreter().steps(entry, list(trace.values())):
+        arguments = checked_arguments(entry, inputs)
+        trace = tracer.arguments(arguments)
+        for step in Interpreter().steps(entry, arguments):
             trace |= tracer.values(step)
         return trace
 

@@ -51,7 +51,11 @@ class Tracer:
 
     def arguments(self, arrays: Sequence[Array]) -> Trace:
         pairs = zip(self._function.args, arrays, strict=True)
-        return Trace((self.key(value), _frozen(array.copy())) for value, array in pairs)
+        return Trace(
+            (self.key(value), _frozen(array.copy()))
+            for value, array in pairs
+            if isinstance(array, np.ndarray)
+        )
 
     def values(self, step: Step) -> dict[str, Array]:
         is_buffer = isinstance(step.op, dispatch.LaunchOp)

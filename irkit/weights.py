@@ -10,6 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from irkit.dialects import flow, hlo
 from irkit.dialects.diagnostics import warn
 from irkit.dialects.elements import Array, Kind, kind_of
+from irkit.dialects.entry import default_functions
 from irkit.dialects.errors import Error, clip, plural, suggestion
 from irkit.dialects.provenance import derive, origin_of, user_location, written_name
 from irkit.dialects.symbols import UniqueNames, referenced_names, symbol_name
@@ -25,7 +26,6 @@ from irkit.dialects.tensors import (
     weight_name,
 )
 from irkit.dialects.text.names import name_values
-from irkit.entry_points import default_functions
 from irkit.values import conform
 from irkit.weight_files import is_storable
 from irkit.weight_names import match_paths
@@ -114,9 +114,8 @@ class _Binder:
     def warn_of_unused(self) -> None:
         names = list(self.unused)
         for name in names[:_MOST_WARNINGS]:
-            warn(
-                f"the weight '{name}' binds to nothing{suggestion(name, self._offered) or self.hint}"
-            )
+            hint = suggestion(name, self._offered) or self.hint
+            warn(f"the weight '{name}' binds to nothing{hint}")
         if len(names) > _MOST_WARNINGS:
             warn(f"{len(names) - _MOST_WARNINGS:,} more weights bind to nothing")
 

@@ -76,6 +76,6 @@ def _name_the_entry_main(module: ModuleOp) -> None:
     exported = [op for op in module.ops if "iree.module.export" in op.attributes]
     if len(exported) == 1 and "main" not in map(symbol_name, module.ops):
         name = symbol_name(exported[0])
-        if name not in referenced_names(module):
+        if name not in set(referenced_names(module)):
             exported[0].properties["sym_name"] = StringAttr("main")
             note(f"@{name} is now @main, the function that XLA runs")

@@ -25,10 +25,10 @@ from xdsl.utils.exceptions import VerifyException
 from irkit.dialects import hlo
 from irkit.dialects.diagnostics import remark
 from irkit.dialects.elements import ELEMENTS_BY_NAME
-from irkit.dialects.errors import Error, UsageError, clip, plural, suggestion
+from irkit.dialects.entry import select_function
+from irkit.dialects.errors import Error, UsageError, clip, plural
 from irkit.dialects.hlo.tuples import leaf_types
 from irkit.dialects.provenance import origin_of, position_of
-from irkit.dialects.symbols import is_private
 from irkit.dialects.tensors import DYNAMIC, tensor_type
 from irkit.transforms.support.shape_propagation import Refiner
 from irkit.transforms.support.shape_types import is_dynamic, narrowed, tuple_type
@@ -46,27 +46,12 @@ class RefineShapes(ModulePass):
     function: str | None = None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        entry = _entry(op, self.function)
+        entry = select_function(op, self.function, "function=NAME")
         inputs = _argument_types(entry, list(_given_types(self.inputs)))
         callees = Callees(op, entry)
         Refiner(callees).function(entry, inputs)
         for function in (entry, *callees.tidy()):
             _explain(function)
-
-
-def _entry(module: ModuleOp, name: str | None) -> func.FuncOp:
-    defined = (op for op in module.ops if isinstance(op, func.FuncOp) and not op.is_declaration)
-    known = {function.sym_name.data: function for function in defined}
-    if function := known.get((name or "main").removeprefix("@")):
-        return function
-    if name is not None:
-        raise Error(f"no function is named '{name}'{suggestion(name, known)}")
-    exported = [f for f in known.values() if "iree.module.export" in f.attributes]
-    candidates = exported or [f for f in known.values() if not is_private(f)]
-    if len(candidates) != 1:
-        names = clip(", ".join(known), 200) or "none"
-        raise Error(f"choose the function to refine with function=NAME; the program has {names}")
-    return candidates[0]
 
 
 _TYPE = re.compile(r"((?:(?:\d{1,18}|\?)x)*)(.+)", re.ASCII | re.DOTALL)

@@ -16,6 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects.constraints import dims, listed, require
 from irkit.dialects.elements import Kind, element_dtype, has_dtype, kind_of
+from irkit.dialects.quant import UniformType
 from irkit.dialects.tensors import DYNAMIC, Shape, Typed, element_of, shape_of, shapes_agree
 
 __all__ = ["Fusion", "HloOp"]
@@ -75,12 +76,20 @@ class PureOp(HloOp):
     traits = traits_def(Pure())
 
 
+def _same_element(first: Attribute, second: Attribute) -> bool:
+    """Quantized types may differ in their scales and zero points."""
+    if isinstance(first, UniformType) and isinstance(second, UniformType):
+        a, b = first.data, second.data
+        return (a.is_signed, a.width, a.expressed) == (b.is_signed, b.width, b.expressed)
+    return first == second
+
+
 def compatible(first: Attribute, second: Attribute) -> bool:
     """Whether two types are equal once their dynamic sizes are known."""
     if first is second:
         return True
     if isinstance(first, TensorType) and isinstance(second, TensorType):
-        return first.element_type == second.element_type and shapes_agree(
+        return _same_element(first.element_type, second.element_type) and shapes_agree(
             first.get_shape(), second.get_shape()
         )
     if isinstance(first, TupleType) and isinstance(second, TupleType):
@@ -107,7 +116,7 @@ def common_element(what: str, values: Sequence[Typed], kinds: Kind = Kind.ANY) -
     """The element type that all of `values` have, which must be of one of `kinds`."""
     element = element_of(values[0])
     for other in map(element_of, values[1:]):
-        if other != element:
+        if not _same_element(other, element):
             raise VerifyException(f"{what} must have one element type, not {element} and {other}")
     if has_dtype(element) and kind_of(element_dtype(element)) not in kinds:
         raise VerifyException(f"{what} must be {kinds}, not {element}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import IntegerType, TensorType
 from xdsl.interfaces import HasFolderInterface
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, prop_def, result_def, traits_def
@@ -12,8 +12,11 @@ from xdsl.printer import Printer
 from xdsl.traits import ConstantLike
 from xdsl.utils.exceptions import VerifyException
 
+from irkit.dialects import syntax
+from irkit.dialects.constraints import require
 from irkit.dialects.hlo.base import Fusion, PureOp
-from irkit.dialects.tensors import constant_type
+from irkit.dialects.quant import UniformType
+from irkit.dialects.tensors import constant_type, element_of, tensor_type
 
 __all__ = ["ConstantOp"]
 
@@ -33,6 +36,11 @@ class ConstantOp(PureOp, HasFolderInterface):
     def infer_types(self) -> Sequence[Attribute]:
         if not isinstance(type := constant_type(self.value), TensorType):
             raise VerifyException("the value must be a tensor")
+        if isinstance(quantized := element_of(self.result), UniformType):
+            stored, width = type.element_type, quantized.data.width
+            is_stored = isinstance(stored, IntegerType) and stored.bitwidth == width
+            require(is_stored, f"the value must hold integers of {width} bits")
+            return [tensor_type(type.get_shape(), quantized)]
         return [type]
 
     def fold(self) -> Sequence[SSAValue | Attribute]:
@@ -40,6 +48,10 @@ class ConstantOp(PureOp, HasFolderInterface):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
+        if parser.parse_optional_punctuation("("):
+            parser.parse_punctuation(")")
+            attributes = parser.parse_optional_properties_dict() | parser.parse_optional_attr_dict()
+            return syntax.assemble(cls, *syntax.parse_signature(parser, []), attributes)
         attributes = parser.parse_optional_attr_dict()
         start = parser.pos
         value = parser.parse_attribute()
@@ -50,6 +62,9 @@ class ConstantOp(PureOp, HasFolderInterface):
         return op
 
     def print(self, printer: Printer) -> None:
+        if constant_type(self.value) != self.result.type:
+            printer.print_op_with_default_format(self)
+            return
         printer.print_op_attributes(self.attributes)
         printer.print_string(" ")
         printer.print_attribute(self.value)

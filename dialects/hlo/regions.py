@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import TensorType, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import irdl_op_definition, traits_def, var_operand_def
@@ -30,7 +31,11 @@ class ReturnOp(PureOp):
         super().__init__(operands=[values])
 
     def infer_types(self) -> Sequence[Attribute]:
-        require(isinstance(self.parent_op(), HloOp), "it must end the region of an HLO op")
+        # JAX ends the comparator of an approximate top-k with it.
+        if isinstance(parent := self.parent_op(), func.FuncOp):
+            require_types("the results", self.operand_types, parent.function_type.outputs.data)
+        else:
+            require(isinstance(parent, HloOp), "it must end the region of an HLO op")
         return []
 
 

@@ -45,6 +45,7 @@ class _Namer:
     def __init__(self) -> None:
         self.names: dict[SSAValue, str] = {}
         self._taken: set[str] = set()
+        self._twins: dict[SSAValue, str] = {}
 
     def name_regions(self, op: Operation, outer_counters: ChainMap[str, int]) -> None:
         for region in op.regions:
@@ -54,7 +55,7 @@ class _Namer:
             claimed: list[str] = []
             unnamed: list[Sequence[SSAValue]] = []
             for group in itertools.chain(arguments, *map(_groups, ops)):
-                name = (written_name(group[0]) or "").partition("#")[0]
+                name = (self._twins.get(group[0]) or written_name(group[0]) or "").partition("#")[0]
                 if name and name not in self._taken:
                     claimed.append(self._claim(name, group))
                 else:
@@ -65,6 +66,10 @@ class _Namer:
             for inner in ops:
                 self.name_regions(inner, counters)
             self._taken.difference_update(claimed)
+            if isinstance(op, hlo.WhileOp) and region is op.cond:
+                # The text names a loop's values once, for both of its regions.
+                names = [self.names[argument] for argument in region.block.args]
+                self._twins |= dict(zip(op.body.block.args, names, strict=False))
 
     def _claim(self, name: str, group: Sequence[SSAValue]) -> str:
         self._taken.add(name)

@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from irkit.dialects import dispatch
+from irkit.dialects import dispatch, hlo
 from irkit.dialects.blocks import branch_operands, dominator_tree
 from irkit.dialects.constraints import require, require_types
 from irkit.dialects.dispatch.liveness import verify_lifetimes
@@ -44,6 +44,15 @@ def _refusal(op: Operation, cause: str) -> Error:
     return Error(f"invalid {name}: {cause[:1].lower()}{cause[1:]}", position_of(op))
 
 
+def _verify_alone(op: Operation) -> None:
+    try:
+        if not isinstance(op, func.CallOp):
+            op.verify_()
+        _verify_successors(op)
+    except VerifyException as error:
+        raise _refusal(op, str(error)) from None
+
+
 def _verify_call(op: Operation, symbols: Symbols) -> None:
     callee = op.properties.get("callee")
     if not isinstance(callee, SymbolRefAttr):
@@ -64,16 +73,14 @@ class _Verifier:
                 name = written_name(operand)
                 what = f"%{name}" if name else f"operand {index}"
                 raise _refusal(op, f"{what} is not defined before this use")
-        if op.regions:
+        # An HLO op's region follows from the op, whose fault is so the one to name first.
+        if isinstance(op, hlo.HloOp):
+            _verify_alone(op)
+        for region in op.regions:
             is_isolated = op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
-            for region in op.regions:
-                self._verify_region(op, region, set() if is_isolated else visible)
-        try:
-            if not isinstance(op, func.CallOp):
-                op.verify_()
-            _verify_successors(op)
-        except VerifyException as error:
-            raise _refusal(op, str(error)) from None
+            self._verify_region(op, region, set() if is_isolated else visible)
+        if not isinstance(op, hlo.HloOp):
+            _verify_alone(op)
         if isinstance(op, SymbolUser | func.CallOp):
             self.symbol_users.append(op)
         if isinstance(op, dispatch.ViewOp) and op.parent is not None:

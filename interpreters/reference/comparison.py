@@ -8,14 +8,16 @@ from irkit.dialects.elements import Array, Kind, bits_of, kind_of, widen
 def mismatch(actual: Array, expected: Array, *, atol: float = 0, rtol: float = 0) -> str | None:
     """Why `|actual - expected| <= atol + rtol * |expected|` fails somewhere, if it does.
 
-    NaN matches only NaN, an infinity only itself, and an integer only its equal.
+    NaN matches only NaN, an infinity only itself, and an integer only its equal. The two parts
+    of a complex number are compared each by itself.
     """
     if actual.shape != expected.shape:
         return f"the shape is {list(actual.shape)}, expected {list(expected.shape)}"
     actual, expected = widen(actual), widen(expected)
     wide = np.result_type(actual, expected, np.float64)
     with np.errstate(all="ignore"):
-        error = np.abs(actual.astype(wide) - expected.astype(wide))
+        difference = actual.astype(wide) - expected.astype(wide)
+        error = np.maximum(np.abs(difference.real), np.abs(difference.imag))
         wrong = actual != expected
         if kind_of(actual.dtype) in Kind.INEXACT:
             close = np.isfinite(error) & (error <= atol + rtol * np.abs(expected.astype(wide)))

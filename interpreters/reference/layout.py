@@ -28,7 +28,7 @@ def run_time_check() -> Generator[None]:
 
 @kernel(hlo.ConstantOp, arith.ConstantOp, iree.UnfoldableConstantOp)
 def _constant(op: hlo.ConstantOp) -> Array:
-    return to_numpy(op.value)
+    return to_numpy(op.value).astype(dtype_of(op.results[0]), copy=False)
 
 
 @kernel(hlo.BroadcastInDimOp)

@@ -12,8 +12,9 @@ from irkit.commands.common import Command, Reader, at_least, compile_pipeline
 from irkit.compiled import Compiled
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, Kind, kind_of, widen
+from irkit.dialects.entry import select_function
 from irkit.dialects.errors import CheckError, Error, UsageError, plural
-from irkit.entry_points import result_types, select_function, with_random_rest
+from irkit.entry_points import result_types, with_random_rest
 from irkit.files import read_source, replacing, write_array
 from irkit.interpreters.reference.comparison import mismatch
 from irkit.pipeline import run_passes

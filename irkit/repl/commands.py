@@ -12,11 +12,12 @@ from xdsl.passes import ModulePass
 
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array
+from irkit.dialects.entry import select_function
 from irkit.dialects.errors import Error, clip, plural, printable, suggestion
 from irkit.dialects.provenance import origin_of, position_of
 from irkit.dialects.text import Source
 from irkit.dialects.text.names import name_values
-from irkit.entry_points import owned_results, select_function, with_random_rest
+from irkit.entry_points import owned_results, with_random_rest
 from irkit.files import replacing, write_array
 from irkit.interpreters.reference import Step
 from irkit.pipeline import resolve_passes

@@ -206,3 +206,9 @@ def test_a_platform_index_that_is_computed_with_is_not_guessed():
     }""")
     with pytest.raises(irkit.Error, match="differs by platform"):
         program.run()
+
+
+def test_a_function_of_tuples_can_be_traced():
+    assert (
+        irkit.parse(TUPLES).trace(np.int32(5), np.float32([1, 2]), np.int32(2))["%difference"] == 3
+    )

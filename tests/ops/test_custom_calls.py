@@ -178,3 +178,8 @@ def test_one_bad_matrix_spoils_only_its_own_result():
     factors = irkit.parse(export(jnp.linalg.cholesky, stack)).run(stack)
     assert factors[0].tolist() == [[2, 0], [0, 3]]
     assert np.isnan(factors[1, 1]).all()
+
+
+def test_a_comparator_may_end_as_a_region_does(run):
+    values, _ = run(irkit.parse(export(lambda x: lax.approx_max_k(x, 1), PAIR)), PAIR)
+    assert values.tolist() == [2]

@@ -97,3 +97,15 @@ def test_an_op_without_a_kernel_is_unsupported_by_name(run, name, attributes, el
     }}""")
     with pytest.raises(irkit.UnsupportedError, match=name):
         run(program, X)
+
+
+@pytest.mark.parametrize("syntax", ["stablehlo", "generic"])
+def test_a_quantized_constant_is_kept_but_never_computed_with(run, syntax):
+    type = "tensor<2x!quant.uniform<i8:f32, 0.5>>"
+    program = irkit.parse(f"""func.func @main() -> tensor<2xf32> {{
+      %q = stablehlo.constant() {{value = dense<[1, 2]> : tensor<2xi8>}} : () -> {type}
+      %y = stablehlo.convert %q : ({type}) -> tensor<2xf32>
+      return %y : tensor<2xf32>
+    }}""")
+    with pytest.raises(irkit.UnsupportedError, match=r"quant\.uniform"):
+        run(irkit.parse(program.text(syntax)))

@@ -5,7 +5,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from irkit.dialects import flow, hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.symbols import Symbols
-from irkit.dialects.tensors import compact, from_numpy, is_present, is_splat, to_numpy
+from irkit.dialects.tensors import compact, from_numpy, is_present, is_splat, is_static, to_numpy
 
 
 def loaded_variable(op: object, symbols: Symbols) -> flow.VariableOp | None:
@@ -20,7 +20,7 @@ def loaded_variable(op: object, symbols: Symbols) -> flow.VariableOp | None:
 
 def constant_of(value: SSAValue) -> Array | None:
     owner = value.owner
-    is_known = isinstance(owner, hlo.ConstantOp) and is_present(owner.value)
+    is_known = isinstance(owner, hlo.ConstantOp) and is_present(owner.value) and is_static(value)
     return to_numpy(owner.value) if is_known else None  # pyright: ignore[reportAttributeAccessIssue]
 
 
@@ -33,7 +33,11 @@ def unbroadcast(value: SSAValue) -> SSAValue:
 def splat_of(value: SSAValue) -> Array | None:
     """The one element of a splat constant, which may stand behind broadcasts."""
     owner = unbroadcast(value).owner
-    if isinstance(owner, hlo.ConstantOp) and is_splat(owner.value) and is_present(owner.value):
+    if (
+        isinstance(owner, hlo.ConstantOp)
+        and is_splat(owner.value)
+        and constant_of(owner.result) is not None
+    ):
         return compact(to_numpy(owner.value)).reshape(())
     return None
 

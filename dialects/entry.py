@@ -1,0 +1,54 @@
+"""Which function of a module a run starts from."""
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+
+from irkit.dialects.errors import Error, clip, suggestion
+from irkit.dialects.symbols import is_private
+
+
+def functions(module: ModuleOp) -> dict[str, func.FuncOp]:
+    defined = (op for op in module.ops if isinstance(op, func.FuncOp) and not op.is_declaration)
+    return {function.sym_name.data: function for function in defined}
+
+
+def is_exported(function: func.FuncOp) -> bool:
+    return "iree.module.export" in function.attributes
+
+
+def public_functions(module: ModuleOp) -> list[func.FuncOp]:
+    return [f for f in functions(module).values() if is_exported(f) or not is_private(f)]
+
+
+def default_functions(module: ModuleOp) -> list[func.FuncOp]:
+    """`main`, else the exported ones, else the public ones."""
+    if main := functions(module).get("main"):
+        return [main]
+    public = public_functions(module)
+    return list(filter(is_exported, public)) or public
+
+
+def select_function(module: ModuleOp, name: str | None, flag: str = "--function") -> func.FuncOp:
+    function = _named_or_default(module, name)
+    if platform_argument(function):
+        # Now, since lowering may hide within kernels the ops from which the index is learned.
+        with suppress(Error):
+            cpu_index(function)
+    return function
+
+
+def _named_or_default(module: ModuleOp, name: str | None) -> func.FuncOp:
+    known = functions(module)
+    if name is not None:
+        if function := known.get(name.removeprefix("@")):
+            return function
+        hint = suggestion(name, known) or f"; the program has {clip(', '.join(known)) or 'none'}"
+        raise Error(f"no function is named '{name}'{hint}")
+    match default_functions(module):
+        case [function]:
+            return function
+        case []:
+            raise Error("the program has no public function to run")
+        case several:
+            names = clip(", ".join(function.sym_name.data for function in several), 200)
+            raise Error(f"the program has several functions; choose with {flag}: {names}")

@@ -1,0 +1,109 @@
+"""Whatever happens in a call, nothing hangs and BLAS keeps its setting."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import irkit
+from irkit.dialects import hlo
+from irkit.interpreters.reference import registry
+
+PROGRAM = """
+func.func @main(%x: tensor<600x500xf32>) -> tensor<600x500xf32> {
+  %0 = stablehlo.sign %x : tensor<600x500xf32>
+  %1 = stablehlo.tanh %x : tensor<600x500xf32>
+  %2 = stablehlo.multiply %0, %1 : tensor<600x500xf32>
+  return %2 : tensor<600x500xf32>
+}
+"""
+
+
+def blas_threads():
+    return [lib["num_threads"] for lib in threadpool_info() if "numpy" in lib["filepath"]]
+
+
+@pytest.fixture(autouse=True)
+def blas_keeps_its_setting():
+    with threadpool_limits(2):
+        before = blas_threads()
+        yield
+        assert blas_threads() == before
+
+
+@pytest.fixture
+def on_sign(monkeypatch):
+    """Calls back from within the kernel of `sign`, which has no tuned form."""
+
+    def install(callback):
+        monkeypatch.setitem(registry.KERNELS, hlo.SignOp, lambda op, x: (callback(), np.sign(x))[1])
+
+    return install
+
+
+def check(compiled, value):
+    result = compiled(np.full((600, 500), value, np.float32))
+    np.testing.assert_allclose(result, abs(np.tanh(value)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_kernel_runs_on_the_threads_asked_for_with_blas_on_one(on_sign, threads):
+    seen, settings = set(), set()
+    on_sign(lambda: (seen.add(threading.get_ident()), settings.update(blas_threads())))
+    check(irkit.parse(PROGRAM).compile(threads=threads), 0.5)
+    assert len(seen) == threads
+    assert settings <= {1}
+
+
+def test_calls_from_several_threads_overlap_safely():
+    compiled = irkit.parse(PROGRAM).compile(threads=2)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda value: check(compiled, value), np.linspace(-2, 2, 40), timeout=120))
+
+
+@pytest.mark.parametrize("exception", [ZeroDivisionError, KeyboardInterrupt])
+@pytest.mark.parametrize("in_worker", [False, True])
+def test_the_next_call_works_after_an_exception(on_sign, exception, in_worker):
+    compiled, caller = irkit.parse(PROGRAM).compile(threads=2), threading.get_ident()
+
+    def fail():
+        if (threading.get_ident() != caller) == in_worker:
+            raise exception
+
+    on_sign(fail)
+    with pytest.raises(exception):
+        check(compiled, 1.0)
+    on_sign(lambda: None)
+    check(compiled, -0.25)
+
+
+FORK = """
+import os, sys, threading, numpy as np, irkit
+from threadpoolctl import threadpool_info
+settings = lambda: [library["num_threads"] for library in threadpool_info()]
+before, x = settings(), np.ones((600, 500), np.float32)
+compiled = irkit.parse(sys.argv[1]).compile(threads=2)
+expected, stop = compiled(x), threading.Event()
+def keep_calling():
+    while not stop.is_set():
+        compiled(x)
+other = threading.Thread(target=keep_calling)
+other.start()
+statuses = []
+for _ in range(5):
+    if (child := os.fork()) == 0:
+        os._exit(int(settings() != before or not np.array_equal(compiled(x), expected)))
+    statuses.append(os.waitpid(child, 0)[1])
+stop.set()
+other.join()
+sys.exit(any(statuses))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_child_forked_during_a_call_can_call():
+    subprocess.run([sys.executable, "-c", FORK, PROGRAM], check=True, timeout=120)

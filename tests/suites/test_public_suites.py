@@ -1,0 +1,86 @@
+"""The suites of StableHLO and IREE, read in place. Each miss is listed here with its cause."""
+
+import re
+import shlex
+
+import pytest
+
+import irkit
+from irkit.commands import check, run
+from irkit.dialects.text import Source
+
+ENGINES = ["reference", "fast"]
+SHARDS = 8
+
+MISSES = {
+    # The check wants an absolute 1e-3 on values up to 1e13 and 5e4: XLA's very roundings.
+    "pow_complex64_20_30_complex64_20_30.mlir": "FAIL",
+    "sin_complex64_20_20.mlir": "FAIL",
+    # Faults of the files: one checks nothing, and one expects a summation order's rounding.
+    "after_all.mlir": "FAIL",
+    "gemm_large.mlir": "FAIL",
+    "quantized_ops.mlir": "UNSUPPORTED",
+}
+
+
+def assert_as_listed(files, engine, capsys):
+    assert files
+    check.main([*map(str, files), "--engine", engine])
+    lines = capsys.readouterr().out.splitlines()
+    for file, line in zip(files, lines[:-1], strict=True):
+        is_parallel = "interpreter.run_parallel" in file.read_text()
+        assert line.startswith("UNSUPPORTED" if is_parallel else MISSES.get(file.name, "PASS"))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_programs_exported_from_jax(shared, engine, shard, capsys):
+    files = sorted(shared.glob("conformance/stablehlo/testdata/*.mlir"))
+    assert_as_listed(files[shard::SHARDS], engine, capsys)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("suite", ["stablehlo/interpret", "iree-2020/xla_ops"])
+def test_a_file_for_each_op(shared, suite, engine, capsys):
+    assert_as_listed(sorted(shared.glob(f"conformance/{suite}/*.mlir")), engine, capsys)
+
+
+def test_invalid_programs_are_refused_and_valid_ones_accepted(shared):
+    files = sorted(shared.glob("conformance/stablehlo/invalid/*.mlir"))
+    assert files
+    for part in (part for file in files for part in Source(file.read_text(), file.name).split()):
+        if re.search(r"^\s*// *expected-error", part.text, re.MULTILINE):
+            with pytest.raises(irkit.Error):
+                irkit.parse(part.text)
+        else:
+            irkit.parse(part.text)
+
+
+def printed(capsys, path, engine, *flags):
+    assert run.main([str(path), "--engine", engine, *flags]) == 0
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("models/collatz", "models/edge_detection", "models/fragment_000"),
+        *("models/mnist_fake_weights", "regression/dynamic_abs", "regression/dynamic_add"),
+        *("regression/dynamic_dot_general", "regression/globals", "regression/scalar"),
+    ],
+)
+def test_a_program_of_2020_prints_the_results_that_it_states(shared, name, engine, capsys):
+    path = shared / f"conformance/iree-2020/{name}.mlir"
+    text = path.read_text()
+    command = re.search(r"RUN:.*", text)[0].replace(
+        "1x28x28", "1x128x128" if "edge" in name else "1x28x28"
+    )
+    inputs = [f"--input={shlex.split(v)[0]}" for v in re.findall(r'-input-value=(".*?")', command)]
+    functions = re.findall(r"EXEC @(\w+)", text)
+    output = "".join(printed(capsys, path, engine, "--function", f, *inputs) for f in functions)
+    stated = [line for line in re.findall(r"// CHECK(?:-SAME)?: +(.*)", text) if "EXEC" not in line]
+    parts = (re.split(r"\{\{(.*?)\}\}", line) for line in stated)
+    patterns = ["".join(p if i % 2 else re.escape(p) for i, p in enumerate(line)) for line in parts]
+    assert patterns
+    assert re.search(r"\s*".join(patterns), output)
