@@ -29,15 +29,6 @@ def default_functions(module: ModuleOp) -> list[func.FuncOp]:
 
 
 def select_function(module: ModuleOp, name: str | None, flag: str = "--function") -> func.FuncOp:
-    function = _named_or_default(module, name)
-    if platform_argument(function):
-        # Now, since lowering may hide within kernels the ops from which the index is learned.
-        with suppress(Error):
-            cpu_index(function)
-    return function
-
-
-def _named_or_default(module: ModuleOp, name: str | None) -> func.FuncOp:
     known = functions(module)
     if name is not None:
         if function := known.get(name.removeprefix("@")):

@@ -1,6 +1,7 @@
 """A function on the fast engine, planned once for each shape of input that it meets."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -9,12 +10,13 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from irkit.dialects.entry import functions, select_function
-from irkit.dialects.errors import clip
+from irkit.dialects.errors import Error, clip
 from irkit.dialects.tensors import Shape, element_of, tensor_type
 from irkit.entry_points import checked_arguments, inputs_of, packed_results
 from irkit.interpreters.engine import Engine, SharedState
 from irkit.interpreters.reference.tuples import flatten
 from irkit.pipeline import run_passes
+from irkit.platforms import cpu_index, platform_argument
 from irkit.transforms.compile import Compile
 from irkit.transforms.refine_shapes import RefineShapes
 from irkit.transforms.support.shape_types import is_dynamic
@@ -30,6 +32,10 @@ class Compiled:
     ) -> None:
         """Takes the module for its own."""
         entry = select_function(module, function)
+        if platform_argument(entry):
+            # Now, since lowering may hide within kernels the ops from which the index is learned.
+            with suppress(Error):
+                cpu_index(entry)
         for other in functions(module).values():
             # So that the pipeline keeps the entry, and spends no time on what it never calls.
             other.sym_visibility = None if other is entry else StringAttr("private")

@@ -1,5 +1,6 @@
 """Passes by name, and the driver that applies them."""
 
+import re
 import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,6 +20,8 @@ from irkit.transforms.support.positions import positions_carried
 PassLike = str | ModulePass | type[ModulePass]
 Observer = Callable[[ModulePass, ModuleOp, float], None]
 """Called after each pass, with the seconds that it took."""
+
+_SPACE_AFTER_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|, +')
 
 
 def resolve_passes(
@@ -40,7 +43,9 @@ def resolve_passes(
 
 def _parse(pipeline: str, known: Mapping[str, type[ModulePass]]) -> list[ModulePass]:
     try:
-        specs = list(parse_pipeline(pipeline.strip().replace(", ", ",")))
+        specs = list(
+            parse_pipeline(_SPACE_AFTER_COMMA.sub(lambda m: m[1] or ",", pipeline.strip()))
+        )
     except (ArgSpecParseError, ParseError):
         raise UsageError(f"'{clip(pipeline)}' is no pipeline, such as a,b{{option=1}}") from None
     passes: list[ModulePass] = []

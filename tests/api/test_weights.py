@@ -2,9 +2,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
-from builder import Builder
 
 import irkit
+from builder import Builder
 
 MODEL = """
 flow.variable @"dense/scale" dense<1.0> : tensor<2xf32>

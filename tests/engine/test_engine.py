@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builder import Builder, small_integers
 
 import irkit
+from builder import Builder, small_integers
 
 
 def parse(text):

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16, float8_e5m2
 from scipy import special
-from single_ops import alike, all_pairs, assert_matches_xla, assert_same, results, type_of
 
 import irkit
 from irkit.dialects import chlo
 from irkit.dialects.chlo_families import BroadcastingBinaryOp
+from single_ops import alike, all_pairs, assert_matches_xla, assert_same, results, type_of
 from xla import export, run_on_xla
 
 TRIGONOMETRIC = "acos acosh asin asinh atan atanh cosh sinh tan square"

@@ -5,9 +5,9 @@ import functools
 import ml_dtypes
 import numpy as np
 import pytest
-from builder import Builder, small_integers
 
 import irkit
+from builder import Builder, small_integers
 from xla import run_on_xla
 
 

@@ -2,7 +2,6 @@ import ml_dtypes
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16, float4_e2m1fn, float8_e4m3fn, float8_e5m2, int2, int4, uint4
-from single_ops import alike, all_pairs, assert_matches_xla, assert_same, results, type_of
 from xdsl.ir import Block
 
 import irkit
@@ -11,6 +10,7 @@ from irkit.dialects.elements import ELEMENTS_BY_NAME, element_dtype, kind_of, wi
 from irkit.dialects.stablehlo import StableHLO
 from irkit.dialects.tensors import dtype_of, tensor_type
 from irkit.interpreters.reference import evaluate
+from single_ops import alike, all_pairs, assert_matches_xla, assert_same, results, type_of
 
 INTEGERS = [int2, int4, uint4, np.int8, np.uint16, np.int32, np.int64, np.uint64]
 FLOATS = [bfloat16, np.float16, np.float32, np.float64]

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 import pytest
-from builder import Builder, small_integers
 
 import irkit
+from builder import Builder, small_integers
 from xla import run_on_xla
 
 

@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from builder import count
 
 import irkit
+from builder import count
 from irkit.commands import check
 from irkit.dialects.text import new_context
 

@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from builder import count
 
 import irkit
+from builder import count
 from irkit.dialects import dispatch, hlo
 from irkit.dialects.tensors import to_numpy
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from builder import tensor
 
 import irkit
+from builder import tensor
 from irkit.dialects.elements import ELEMENTS_BY_NAME, bit_width, element_dtype
 from irkit.dialects.tensors import is_splat, to_numpy
 

@@ -4,12 +4,12 @@ import inspect
 
 import numpy as np
 import pytest
-from builder import count
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
 
 import irkit
+from builder import count
 from irkit.dialects.provenance import position_of
 from irkit.dialects.text import Source, attribute_parser, new_context, parser, printer
 from irkit.universe import UNIVERSE

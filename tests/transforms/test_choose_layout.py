@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from rewriting import counts, normal, ops_of, rewritten
 
 from irkit.zoo import resnet50
+from rewriting import counts, normal, ops_of, rewritten
 
 CHANNELS_LAST = "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]"
 

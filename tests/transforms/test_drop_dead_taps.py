@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from jax import lax
-from rewriting import normal, ops_of, rewritten
 
 import irkit
 from irkit.dialects.hlo.attributes import bool_array
 from irkit.dialects.tensors import shape_of
+from rewriting import normal, ops_of, rewritten
 from xla import assert_close, export
 
 

@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from builder import Builder, count
 
 import irkit
+from builder import Builder, count
 from irkit.dialects import hlo
 from irkit.dialects.tensors import is_splat, to_numpy
 from xla import assert_close, run_on_xla

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from jax import lax
+
 from rewriting import counts, normal, rewritten
 
 ZERO = np.float32(0)

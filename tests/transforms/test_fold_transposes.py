@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+
 from rewriting import counts, normal, rewritten
 
 

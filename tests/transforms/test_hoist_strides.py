@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from rewriting import counts, normal, ops_of, rewritten
 
 from irkit.dialects.tensors import shape_of, size_of
 from irkit.zoo import resnet50
+from rewriting import counts, normal, ops_of, rewritten
 from xla import assert_close
 
 NHWC = ("NHWC", "HWIO", "NHWC")

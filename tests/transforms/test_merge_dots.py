@@ -3,9 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from rewriting import counts, normal, ops_of, rewritten
 
 from irkit.dialects.tensors import shape_of
+from rewriting import counts, normal, ops_of, rewritten
 
 
 def dense(rng, x, features):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from builder import Builder, names, small_integers, typed, types
 
 import irkit
+from builder import Builder, names, small_integers, typed, types
 
 SHAPE = (2, 2, 2, 2)
 PIPELINES = [
