@@ -23,6 +23,7 @@ from irkit.transforms.lower_to_dispatch import LowerToDispatch
 from irkit.transforms.merge_dots import MergeDots
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
 from irkit.transforms.refine_shapes import RefineShapes
+from irkit.transforms.simplify_gelu import SimplifyGelu
 from irkit.transforms.sink_below_pool import SinkBelowPool
 from irkit.transforms.strip_sharding import StripSharding
 
@@ -52,6 +53,7 @@ PASSES: dict[str, type[ModulePass]] = {
         MergeDots,
         OutlineDispatchRegions,
         RefineShapes,
+        SimplifyGelu,
         SinkBelowPool,
         StripSharding,
     )

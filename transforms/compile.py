@@ -24,6 +24,7 @@ from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch, TargetOptions
 from irkit.transforms.merge_dots import MergeDots
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
+from irkit.transforms.simplify_gelu import SimplifyGelu
 from irkit.transforms.sink_below_pool import SinkBelowPool
 from irkit.transforms.strip_sharding import StripSharding
 
@@ -45,6 +46,7 @@ _PIPELINE = (
     ChooseLayout(),
     # From here, convolutions are channels-last, and no transpose may fold into one again.
     SinkBelowPool(),
+    SimplifyGelu(),
     EliminateCommonSubexpressions(),
     # Equal values are one by now, so a shared input shows.
     MergeDots(),

@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
-from weakref import WeakValueDictionary
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -15,9 +14,9 @@ from irkit.dialects import dispatch, flow
 from irkit.dialects.elements import Array
 from irkit.dialects.symbols import referenced_names
 from irkit.interpreters.engine import blas
-from irkit.interpreters.engine.prepared_kernel import SharedWeights
 from irkit.interpreters.engine.schedule import BoundRun, Plans, RunOp, Schedule
 from irkit.interpreters.engine.target import usable_cores
+from irkit.interpreters.engine.weight_store import WeightStore
 from irkit.interpreters.reference import Interpreter
 from irkit.interpreters.reference.interpreter import Frame
 from irkit.interpreters.reference.registry import Value, effect
@@ -52,7 +51,7 @@ class SharedState:
     """What the plans of one program for several shapes of input have in common."""
 
     def __init__(self, *, shares_weights: bool = False) -> None:
-        self.weights: SharedWeights | None = WeakValueDictionary() if shares_weights else None
+        self.weights = WeightStore() if shares_weights else None
         self.variables: dict[object, Value] = {}
         self._turns: dict[int, threading.Lock] = {}
 

@@ -14,8 +14,8 @@ from irkit.interpreters.engine.views import source_box
 Boxes = dict[SSAValue, Box]
 """The part of each computed value that one tile needs."""
 
-_WORTH_A_THREAD = 30_000
-"""Nanoseconds of work for each thread. Waking one and waiting for it takes about as long."""
+_WORTH_A_THREAD = 50_000
+"""Nanoseconds of work for each thread. Meeting the others afterwards takes about as long."""
 
 
 class KernelPlan:
@@ -32,12 +32,18 @@ class KernelPlan:
     ) -> None:
         """`overwrites` gives, for an output, the inputs that are the same memory."""
         self.body = KernelBody(kernel, overwrites or {})
-        work = sum(algorithm.nanoseconds() for algorithm in self.body.steps.values())
-        self.threads = max(1, min(threads, int(work / _WORTH_A_THREAD)))
+        self.nanoseconds = sum(algorithm.nanoseconds() for algorithm in self.body.steps.values())
+        self.threads = max(1, min(threads, int(self.nanoseconds / _WORTH_A_THREAD)))
         self.tiles = self._cut() or [self._whole_values()]
         self.offsets: dict[SSAValue, int] = {}
         self.scratch_offsets: dict[Operation, list[int]] = {}
         self.scratch_size = self._plan_scratch()
+
+    @property
+    def nanoseconds_saved(self) -> float:
+        """By its threads, less what it costs them to meet."""
+        threads = min(self.threads, len(self.tiles))
+        return max(0, self.nanoseconds * (1 - 1 / threads) - _WORTH_A_THREAD)
 
     def _whole_values(self) -> Boxes:
         return {
@@ -58,7 +64,8 @@ class KernelPlan:
             largest = max(
                 byte_size(value) for op in body.steps for value in (*op.operands, *op.results)
             )
-            count = tile_count(largest, TILE_BYTES, self.threads)
+            # One pass over the data gains nothing from the cache.
+            count = tile_count(largest if len(body.steps) > 1 else 0, TILE_BYTES, self.threads)
             options = [
                 grid(shape, dict.fromkeys(range(rank), 1), count)
                 for rank in range(len(shape), 0, -1)

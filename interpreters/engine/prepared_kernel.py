@@ -1,46 +1,37 @@
 """A kernel's plan, applied to the constants and the buffers of one launch."""
 
-import hashlib
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from irkit.dialects.elements import Array
-from irkit.dialects.tensors import compact
 from irkit.interpreters.engine.algorithms.base import Tile
 from irkit.interpreters.engine.kernel_plan import Boxes, KernelPlan, buffer_of
 from irkit.interpreters.engine.team import Call, Phase
 from irkit.interpreters.engine.tiles import cut, split
 from irkit.interpreters.engine.views import VIEW_OPS, view_of_tile
+from irkit.interpreters.engine.weight_store import WeightStore
 from irkit.interpreters.reference import evaluate
 
 Use = tuple[Operation, int]
-SharedWeights = MutableMapping[object, Array]
-"""Packed weights by their contents, for several plans of one program."""
 
 
 class PreparedKernel:
     """Holds each constant in the form that its op wants, and in no other."""
 
     def __init__(
-        self,
-        plan: KernelPlan,
-        constants: Sequence[Array | None],
-        shared: SharedWeights | None = None,
+        self, plan: KernelPlan, constants: Sequence[Array | None], store: WeightStore | None = None
     ) -> None:
         self.plan = plan
         self._constants: dict[Use, Array] = {}
         known = self._with_views(constants)
         for op, algorithm in plan.body.steps.items():
             for index, operand in enumerate(op.operands):
-                if operand in known and index in algorithm.PACKED:
-                    self._constants[op, index] = _shared(
-                        algorithm.pack(index, known[operand]), shared
-                    )
-                elif operand in known:
-                    self._constants[op, index] = _shared(known[operand], shared)
+                if (array := known.get(operand)) is not None:
+                    array = algorithm.pack(index, array) if index in algorithm.PACKED else array
+                    self._constants[op, index] = store.share(array) if store else array
 
     def _with_views(self, inputs: Sequence[Array | None]) -> dict[SSAValue, Array]:
         """The given inputs, and every view that needs nothing else."""
@@ -128,11 +119,3 @@ def _packed_each_call(pack: Callable[[Array], Array], source: Array, calls: list
     if not np.may_share_memory(packed, source):
         calls.append(lambda: np.copyto(packed, pack(source)))
     return packed
-
-
-def _shared(packed: Array, shared: SharedWeights | None) -> Array:
-    if shared is None:
-        return packed
-    stored = np.ascontiguousarray(compact(packed))
-    digest = hashlib.sha256(stored.reshape(-1).view(np.uint8).data).digest()
-    return shared.setdefault((digest, stored.shape, packed.shape, packed.dtype), packed)

@@ -16,10 +16,13 @@ from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import is_present, to_numpy
 from irkit.interpreters.engine.kernel_plan import KernelPlan, buffer_of
 from irkit.interpreters.engine.memory import Buffer, aligned_bytes
-from irkit.interpreters.engine.prepared_kernel import PreparedKernel, SharedWeights
-from irkit.interpreters.engine.team import Phase, run_phases
+from irkit.interpreters.engine.prepared_kernel import PreparedKernel
+from irkit.interpreters.engine.team import Phase, Script
+from irkit.interpreters.engine.weight_store import WeightStore
 
 BoundRun = Callable[[Sequence[Array]], list[Array]]
+
+_LEAST_GAIN = 0.15
 
 
 @irdl_op_definition
@@ -53,22 +56,30 @@ class _Run:
 class Plans:
     """One plan for each kernel and way of updating in place."""
 
-    def __init__(self, threads: int, shared: SharedWeights | None) -> None:
-        self.shared = shared
+    def __init__(self, threads: int, store: WeightStore | None) -> None:
+        self.store = store
         self._threads = threads
         self._symbols = Symbols()
         self._plans: dict[object, KernelPlan] = {}
 
-    def of(self, launch: dispatch.LaunchOp) -> KernelPlan:
+    def of(self, launches: Sequence[dispatch.LaunchOp]) -> list[KernelPlan]:
+        """On one thread if more would save little: while they wait, they slow the one at work."""
+        plans = [self._of(launch, self._threads) for launch in launches]
+        saved, work = (sum(p.nanoseconds_saved for p in plans), sum(p.nanoseconds for p in plans))
+        return (
+            plans if saved >= _LEAST_GAIN * work else [self._of(launch, 1) for launch in launches]
+        )
+
+    def _of(self, launch: dispatch.LaunchOp, threads: int) -> KernelPlan:
         ins = launch.ins
         overwrites = {
             output: tuple(index for index, value in enumerate(ins) if value is ins[input])
             for output, input in launch.in_place.items()
         }
         kernel = launch.target(self._symbols)
-        key = (kernel, *overwrites.items())
+        key = (kernel, threads, *overwrites.items())
         if key not in self._plans:
-            self._plans[key] = KernelPlan(kernel, overwrites, self._threads)
+            self._plans[key] = KernelPlan(kernel, overwrites, threads)
         return self._plans[key]
 
 
@@ -109,7 +120,8 @@ class Schedule:
 
     def _replace(self, ops: list[Operation], places: dict[SSAValue, _Place], plans: Plans) -> None:
         run = _Run()
-        for launch in (op for op in ops if isinstance(op, dispatch.LaunchOp)):
+        launches = [op for op in ops if isinstance(op, dispatch.LaunchOp)]
+        for launch, plan in zip(launches, plans.of(launches), strict=True):
             constants = [_constant(value) for value in launch.ins]
             ins: list[_Place | None] = []
             for value, constant in zip(launch.ins, constants, strict=True):
@@ -119,10 +131,9 @@ class Schedule:
                         places[value] = self._reserve(buffer_of(value))
                     run.inputs[value] = places[value]
                 ins.append(places.get(value))
-            plan = plans.of(launch)
             self._scratch_size = max(self._scratch_size, plan.scratch_size)
             outs = [places[value] for value in launch.outs]
-            run.launches.append((PreparedKernel(plan, constants, plans.shared), ins, outs))
+            run.launches.append((PreparedKernel(plan, constants, plans.store), ins, outs))
             _drop_constants(launch)
         reads = [op for op in ops if isinstance(op, dispatch.ReadOp)]
         run.reads = [places[read.view] for read in reads]
@@ -178,11 +189,12 @@ def _bind(run: _Run, view: Callable[[_Place], Array], scratch: Callable[[int], A
                 phases[-1][0] += phase[0]
             else:
                 phases.append(phase)
+    script = Script(phases)
 
     def bound(arrays: Sequence[Array]) -> list[Array]:
         for buffer, array in zip(inputs, arrays, strict=True):
             np.copyto(buffer, array)
-        run_phases(phases)
+        script.run()
         return [buffer.copy() for buffer in reads]
 
     return bound

@@ -12,11 +12,10 @@ Call = Callable[[], object]
 Phase = list[list[Call]]
 """The calls of each thread. All have finished before the next phase starts."""
 
-_Inbox = SimpleQueue["tuple[list[Call], SimpleQueue[BaseException | None]] | None"]
-
-_idle: list[_Inbox] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+# Waking a sleeping thread takes longer than many a launch, so one that waits stays awake for a
+# while. It computes sines meanwhile: a loop of Python would keep the lock from the others.
+_SPINS = 60
+_ANGLES = np.ones(2048)
 
 
 @contextmanager
@@ -27,21 +26,76 @@ def numpy_settings() -> Iterator[None]:
         yield
 
 
-def _serve(inbox: _Inbox) -> None:
-    with numpy_settings():
-        while (job := inbox.get()) is not None:
-            outcome, done = _attempt(job[0]), job[1]
-            del job  # an idle thread must not keep an arena alive
-            done.put(outcome)
+class Script:
+    """Phases, sorted by the thread that has work in them."""
+
+    def __init__(self, phases: Sequence[Phase]) -> None:
+        self.parts = [
+            [(index, phase[thread]) for index, phase in enumerate(phases) if thread < len(phase)]
+            for thread in range(max(map(len, phases), default=1))
+        ]
+        self.length = len(phases)
+
+    def run(self) -> None:
+        """After an exception, other threads may still be writing to the memory."""
+        performance = _Performance(self)
+        try:
+            for thread in range(1, len(self.parts)):
+                _hire().put((performance, thread))
+            with numpy_settings():
+                performance.play(0)
+                performance.reach(0)
+                performance.wait_for(self.length)
+        except BaseException as error:
+            performance.failure = error
+            performance.reach(0)
+            raise
+        if performance.failure is not None:
+            raise performance.failure
 
 
-def _attempt(calls: list[Call]) -> BaseException | None:
-    try:
-        for call in calls:
-            call()
-    except BaseException as error:
-        return error
-    return None
+class _Performance:
+    def __init__(self, script: Script) -> None:
+        self.failure: BaseException | None = None
+        self._script = script
+        # For each thread, the first phase in which it still has work to do.
+        self._reached = [part[0][0] if part else script.length for part in script.parts]
+        self._sleepers: list[SimpleQueue[None]] = []
+
+    def play(self, thread: int) -> None:
+        for phase, calls in self._script.parts[thread]:
+            self.reach(thread, phase)
+            self.wait_for(phase)
+            if self.failure is not None:
+                return
+            for call in calls:
+                call()
+
+    def reach(self, thread: int, phase: int | None = None) -> None:
+        """Say that a thread has nothing left to do before a phase, or at all."""
+        self._reached[thread] = self._script.length if phase is None else phase
+        for alarm in tuple(self._sleepers):
+            alarm.put(None)
+
+    def wait_for(self, phase: int) -> None:
+        def is_early() -> bool:
+            return min(self._reached) < phase and self.failure is None
+
+        for _ in range(_SPINS):
+            if not is_early():
+                return
+            np.sin(_ANGLES)
+        self._sleepers.append(alarm := SimpleQueue[None]())
+        while is_early():
+            alarm.get()
+        self._sleepers.remove(alarm)
+
+
+_Inbox = SimpleQueue[tuple[_Performance, int]]
+
+_idle: list[_Inbox] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def _hire() -> _Inbox:
@@ -53,24 +107,14 @@ def _hire() -> _Inbox:
         return inbox
 
 
-def run_phases(phases: Sequence[Phase]) -> None:
-    """After an exception, other threads may still be writing: their memory must not be reused."""
-    workers: list[_Inbox] = []
-    done: SimpleQueue[BaseException | None] = SimpleQueue()
-    try:
-        with numpy_settings():
-            for own, *others in phases:
-                while len(workers) < len(others):
-                    workers.append(_hire())
-                for inbox, calls in zip(workers, others, strict=False):
-                    inbox.put((calls, done))
-                for call in own:
-                    call()
-                for _ in others:
-                    if error := done.get():
-                        raise error
-    except BaseException:
-        for inbox in workers:
-            inbox.put(None)
-        raise
-    _idle.extend(workers)
+def _serve(inbox: _Inbox) -> None:
+    with numpy_settings():
+        while True:
+            performance, thread = inbox.get()
+            try:
+                performance.play(thread)
+            except BaseException as error:
+                performance.failure = error
+            _idle.append(inbox)  # before the caller can return, and look for a thread again
+            performance.reach(thread)
+            del performance  # an idle thread must not keep an arena alive

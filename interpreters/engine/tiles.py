@@ -9,8 +9,8 @@ from irkit.dialects.tensors import Shape
 
 Box = tuple[range, ...]
 
-TILE_BYTES = 192 << 10
-"""A few values of this size fit a core's L2 cache together."""
+TILE_BYTES = 640 << 10
+"""Most of a core's L2 cache. Smaller tiles mean more calls, at which threads collide."""
 
 _MOST_TILES = 1024
 

@@ -18,6 +18,7 @@ from irkit.interpreters.engine.algorithms.depthwise import Depthwise
 from irkit.interpreters.engine.algorithms.dot import BlockedDot, Dot
 from irkit.interpreters.engine.algorithms.elementwise import Ufuncs
 from irkit.interpreters.engine.algorithms.reduction import Reduce, SeparablePool
+from irkit.interpreters.engine.algorithms.selection import Compare, Select, Take
 from irkit.interpreters.engine.algorithms.winograd import (
     BlockedWinograd2,
     BlockedWinograd4,
@@ -30,7 +31,8 @@ from irkit.interpreters.engine.target import Target
 ALGORITHMS: dict[str, type[Algorithm]] = {
     algorithm.NAME: algorithm
     for algorithm in (
-        *(Ufuncs, Copy, Pad, Concatenate, Reduce, SeparablePool, BlockedDot, Dot, Depthwise),
+        *(Ufuncs, Compare, Select, Take, Copy, Pad, Concatenate),
+        *(Reduce, SeparablePool, BlockedDot, Dot, Depthwise),
         *(BlockedPointwise, Pointwise, BlockedWinograd4, Winograd4, BlockedWinograd2, Winograd2),
         *(BlockedIm2col, Im2col, Reference),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from irkit.dialects import hlo
-from irkit.dialects.elements import Array
+from irkit.dialects.elements import Array, DType
 from irkit.dialects.errors import Error
 from irkit.dialects.provenance import position_of
 from irkit.dialects.tensors import dtype_of, shape_of, size_of
@@ -90,6 +90,11 @@ def computes_in_hardware(op: Operation) -> bool:
     values = (*op.operands, *op.results)
     dtypes = {dtype_of(value) for value in values}
     return dtypes in ({np.dtype(np.float32)}, {np.dtype(np.float64)}) and all(map(size_of, values))
+
+
+def is_native(dtype: DType) -> bool:
+    """Whether numpy itself has this real type, and a CPU computes in it."""
+    return dtype.type.__module__ == "numpy" and dtype.kind in "biuf" and dtype != np.float16
 
 
 def copy(target: Array, source: Array) -> Call:

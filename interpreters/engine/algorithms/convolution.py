@@ -38,8 +38,7 @@ class ConvolutionAlgorithm(Algorithm):
 
     @classmethod
     def pays(cls, op: hlo.ConvolutionOp, target: Target) -> bool:
-        algorithm = cls(op)
-        return not cls.IS_BLOCKED or algorithm.product.blocking_pays(algorithm.rows, target)
+        return not cls.IS_BLOCKED or cls(op).product.blocking_pays(target)
 
     def __init__(self, op: hlo.ConvolutionOp) -> None:
         super().__init__(op)
@@ -51,7 +50,7 @@ class ConvolutionAlgorithm(Algorithm):
         self.dtype = dtype_of(op.result)
         self.rows = math.prod(self.shape[:-1])
         depth = math.prod(self.window.sizes) * self.input_shape[-1] // self.groups
-        self.product = Product(depth, self.shape[-1] // self.groups, self.IS_BLOCKED)
+        self.product = Product(self.rows, depth, self.shape[-1] // self.groups, self.IS_BLOCKED)
 
     def applies(self) -> bool:
         return True
@@ -61,7 +60,7 @@ class ConvolutionAlgorithm(Algorithm):
         return list(self.layout.output_order) == sorted(self.layout.output_order)
 
     def nanoseconds(self) -> float:
-        return self.groups * self.product.nanoseconds(self.rows)
+        return self.groups * self.product.nanoseconds()
 
     def working_bytes(self) -> float:
         """The size of the largest value, were it computed as one tile."""
@@ -70,7 +69,7 @@ class ConvolutionAlgorithm(Algorithm):
     def least_rows(self) -> int:
         """A tile reads all the weights of its columns, which fewer rows would not pay for."""
         weights = self.product.depth * self.product.columns * self.dtype.itemsize
-        return 48 if self.IS_BLOCKED and weights <= 2 * TILE_BYTES else 192
+        return 48 if self.IS_BLOCKED and weights <= TILE_BYTES else 192
 
     def tiles(self, threads: int, *, line_granule: int = 1) -> list[Box]:
         shape, order = shape_of(self.op.result), self.layout.output_order

@@ -40,10 +40,12 @@ class Dot(Algorithm):
         self._first_column = self._first_row + len(rows)
         self.rows = math.prod(self._shape[self._first_row : self._first_column])
         depth = math.prod(lhs[axis] for axis in numbers.lhs_contracting_dimensions)
-        self.product = Product(depth, math.prod(self._shape[self._first_column :]), self.IS_BLOCKED)
+        self.product = Product(
+            self.rows, depth, math.prod(self._shape[self._first_column :]), self.IS_BLOCKED
+        )
 
     def nanoseconds(self) -> float:
-        return math.prod(self._shape[: self._first_row]) * self.product.nanoseconds(self.rows)
+        return math.prod(self._shape[: self._first_row]) * self.product.nanoseconds()
 
     def tiles(self, threads: int) -> list[Box]:
         count = tile_count(byte_size(self.op.result), TILE_BYTES, threads)
@@ -91,5 +93,4 @@ class BlockedDot(Dot):
 
     @classmethod
     def pays(cls, op: hlo.ContractionOp, target: Target) -> bool:
-        dot = cls(op)
-        return dot.product.blocking_pays(dot.rows, target)
+        return cls(op).product.blocking_pays(target)

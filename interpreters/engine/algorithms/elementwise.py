@@ -9,20 +9,21 @@ from xdsl.ir import Operation
 
 from irkit.dialects import chlo, hlo
 from irkit.dialects.elements import Array, DType
-from irkit.dialects.tensors import compact, dtype_of, size_of
+from irkit.dialects.tensors import Shape, compact, dtype_of, size_of
 from irkit.interpreters.engine.algorithms.base import (
     Algorithm,
     Calls,
     Tile,
     computes_in_hardware,
+    is_native,
     same_boxes,
 )
-from irkit.interpreters.engine.memory import Buffer
+from irkit.interpreters.engine.memory import Buffer, aligned_copy
 from irkit.interpreters.engine.team import Call
 from irkit.interpreters.engine.tiles import Box, extent
 from irkit.interpreters.reference.error_function import ERF_AS_TANH
 
-_ROW_LENGTH = 2048
+_ROW_LENGTH = 4096
 
 _APPROXIMATE_FROM = 1024
 """On fewer elements, the reference's correctly rounded functions cost next to nothing more."""
@@ -47,7 +48,7 @@ class _Script:
         arrays = [np.asarray(operand, out.dtype) for operand in operands]
         known = [not isinstance(x, np.ndarray) or id(x) in self._constants for x in operands]
         if len(arrays) == 2 and sum(known) == 1:
-            self.calls += _with_constant(ufunc, arrays, known.index(True), out)
+            self.calls.append(_with_constant(ufunc, arrays, known.index(True), out))
         else:
             self.calls.append(partial(ufunc, *arrays, out=out))
         return out
@@ -59,39 +60,40 @@ class _Script:
         return self(np.add, out, coefficients[-1], out=out)
 
 
-def _with_constant(ufunc: np.ufunc, operands: list[Array], index: int, out: Array) -> Calls:
-    """A constant that repeats, such as a bias or ReLU's zero, is tiled to one long row.
+def _with_constant(ufunc: np.ufunc, operands: list[Array], index: int, out: Array) -> Call:
+    """A constant that repeats, such as a bias or ReLU's zero, is tiled to long rows.
 
     A scalar misses the vector loop of `maximum`, and a short row pays for entering one too often.
     """
-    constant, data = np.broadcast_to(operands[index], out.shape), operands[1 - index]
-    stored = compact(constant)
-    first = next((axis for axis, size in enumerate(stored.shape) if size != 1), out.ndim)
-    period = math.prod(out.shape[first:])
-    pieces = [(data, constant, out)]
-    if stored.size == 1 and ufunc not in (np.maximum, np.minimum):
-        pieces = [(data, stored.reshape(()), out)]
-    elif period <= _ROW_LENGTH and out.ndim:
-        pattern = constant[(*(0,) * first, ...)].tobytes()
-        if data.shape == out.shape and data.flags.c_contiguous and out.flags.c_contiguous:
-            row = _tiled(pattern, out.dtype, min(_ROW_LENGTH, out.size) // period)
-            data, out, rest = data.reshape(-1), out.reshape(-1), out.size % row.size
-            body = out.size - rest
-            pieces = [(data[:body].reshape(-1, row.size), row, out[:body].reshape(-1, row.size))]
-            pieces += [(data[body:], row[:rest], out[body:])] if rest else []
-        elif period == 1:
-            pieces = [(data, _tiled(pattern, out.dtype, out.shape[-1]), out)]
-    for part, repeated, target in pieces:
-        yield partial(ufunc, *((part, repeated) if index else (repeated, part)), out=target)
+    constant, data = compact(np.broadcast_to(operands[index], out.shape)), operands[1 - index]
+    is_flat = data.shape == out.shape and data.flags.c_contiguous and out.flags.c_contiguous
+    repeated = [axis for axis, size in enumerate(constant.shape) if size < out.shape[axis]]
+    if constant.size == 1 and (ufunc not in (np.maximum, np.minimum) or not repeated):
+        constant = constant.reshape(())
+    elif repeated and is_flat:
+        # The run of axes that it repeats along last joins the axes after it.
+        start = stop = repeated[-1] + 1
+        while start and constant.shape[start - 1] == 1:
+            start -= 1
+        period, count = math.prod(out.shape[stop:]), math.prod(out.shape[start:stop])
+        joined = max(n for n in range(1, min(count, _ROW_LENGTH // period) + 2) if count % n == 0)
+        if period > 1 or constant.size == 1:
+            data, out = (x.reshape(*x.shape[:start], -1, joined * period) for x in (data, out))
+            constant = _tiled(constant.reshape(*constant.shape[:start], 1, period), joined)
+    elif constant.size == 1:
+        constant = _tiled(constant.reshape(1), out.shape[-1])
+    return partial(ufunc, *((data, constant) if index else (constant, data)), out=out)
+
+
+def _tiled(rows: Array, count: int) -> Array:
+    """Each row, `count` times over."""
+    return rows if count == 1 else _tiled_bytes(rows.tobytes(), rows.shape, rows.dtype, count)
 
 
 @lru_cache(maxsize=64)
-def _tiled(pattern: bytes, dtype: DType, count: int) -> Array:
-    """Cached, so that every ReLU reads the same zeros and finds them in the cache."""
-    period = np.frombuffer(pattern, dtype)
-    row = Buffer((count, period.size), dtype).allocate()
-    row[...] = period
-    return row.reshape(-1)
+def _tiled_bytes(data: bytes, shape: Shape, dtype: DType, count: int) -> Array:
+    """Cached, so that the tiles of one op read the same row and find it in the CPU's cache."""
+    return aligned_copy(np.tile(np.frombuffer(data, dtype).reshape(shape), count))
 
 
 def _clamp(run: _Script, low: Array, x: Array, high: Array, out: Array) -> None:
@@ -132,6 +134,9 @@ _EXACT: dict[type[Operation], Recipe] = {
     chlo.SquareOp: np.square,
     hlo.AbsOp: np.abs,
     hlo.AddOp: np.add,
+    hlo.AndOp: np.bitwise_and,
+    hlo.OrOp: np.bitwise_or,
+    hlo.XorOp: np.bitwise_xor,
     hlo.CeilOp: np.ceil,
     hlo.ClampOp: _clamp,
     hlo.DivideOp: np.divide,
@@ -144,6 +149,17 @@ _EXACT: dict[type[Operation], Recipe] = {
     hlo.RsqrtOp: _rsqrt,
     hlo.SqrtOp: np.sqrt,
     hlo.SubtractOp: np.subtract,
+}
+_FOR_INTEGERS = {
+    hlo.AddOp,
+    hlo.AndOp,
+    hlo.ClampOp,
+    hlo.MaximumOp,
+    hlo.MinimumOp,
+    hlo.MultiplyOp,
+    hlo.OrOp,
+    hlo.SubtractOp,
+    hlo.XorOp,
 }
 _APPROXIMATE: dict[type[Operation], Recipe] = {
     chlo.ErfOp: _erf,
@@ -170,6 +186,8 @@ class Ufuncs(Algorithm):
         if type(op) in _APPROXIMATE:
             is_large = size_of(op.results[0]) >= _APPROXIMATE_FROM
             return is_large and dtype_of(op.results[0]) == np.float32 and not op.properties
+        if type(op) in _FOR_INTEGERS and (dtype := dtype_of(op.results[0])).kind in "biu":
+            return is_native(dtype) and size_of(op.results[0]) > 0
         return type(op) in _EXACT and computes_in_hardware(op)
 
     def nanoseconds(self) -> float:

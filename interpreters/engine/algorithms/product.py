@@ -18,12 +18,14 @@ _SMALL_PRODUCT = 1_000_000
 """The most multiply-adds that OpenBLAS runs without packing."""
 
 _REGISTER_ROWS = 6
+_STREAMED_WEIGHTS = 1 << 16
 
 
 @dataclass(frozen=True)
 class Product:
     """`(..., rows, depth) @ (..., depth, columns)`"""
 
+    rows: int
     depth: int
     columns: int
     is_blocked: bool
@@ -31,7 +33,8 @@ class Product:
     @property
     def width(self) -> int:
         """The columns of one block: 64 fill the registers, but leave a deep product few rows."""
-        preferred = (64, 32) if 64 * self.depth * 2 * _REGISTER_ROWS <= _SMALL_PRODUCT else (32,)
+        is_shallow = 64 * self.depth * min(self.rows, 2 * _REGISTER_ROWS) <= _SMALL_PRODUCT
+        preferred = (256, 128, 64, 32) if self.rows == 1 else (64, 32) if is_shallow else (32,)
         divisors = (width for width in (*preferred, 48, 16) if self.columns % width == 0)
         return next(divisors, self.columns)
 
@@ -40,10 +43,14 @@ class Product:
         """A range of columns must start at a multiple of this."""
         return self.width if self.is_blocked else 32
 
-    def blocking_pays(self, rows: int, target: Target) -> bool:
+    def blocking_pays(self, target: Target) -> bool:
+        if self.rows == 1:  # no BLAS packs for one row, but threads each want a block to stream
+            return self.depth * self.columns >= _STREAMED_WEIGHTS and self.width < self.columns
         most_rows = _SMALL_PRODUCT // (self.depth * self.width)
-        keeps_registers_busy = most_rows >= (2 if rows > 128 else 1) * _REGISTER_ROWS
-        is_small = rows * self.depth * self.columns <= _SMALL_PRODUCT
+        least_rows = min(self.rows, (2 if self.rows > 128 else 1) * _REGISTER_ROWS)
+        is_small = self.rows * self.depth * self.columns <= _SMALL_PRODUCT
+        is_small &= self.depth * self.columns < _STREAMED_WEIGHTS
+        keeps_registers_busy = most_rows >= least_rows
         return (
             target.multiplies_unpacked
             and keeps_registers_busy
@@ -51,9 +58,9 @@ class Product:
             and not is_small
         )
 
-    def nanoseconds(self, rows: int) -> float:
+    def nanoseconds(self) -> float:
         """Multiplying, and fetching the weights from memory."""
-        return self.depth * self.columns * (rows / 100 + 0.2)
+        return self.depth * self.columns * (self.rows / 100 + 0.12)
 
     def pack(self, weights: Array) -> Array:
         if not self.is_blocked:
@@ -68,6 +75,15 @@ class Product:
             return
         width, rows = self.width, lhs.shape[-2]
         blocks = packed[..., columns.start // width : columns.stop // width, None, :, :]
+        if out.size == len(columns) and out.flags.c_contiguous:
+            # `matmul` keeps the interpreter's lock for a result of under 500 elements; `dot` never.
+            for block, part in zip(
+                blocks.reshape(-1, self.depth, width),
+                out.reshape((-1, width), copy=False),
+                strict=True,
+            ):
+                yield partial(np.dot, lhs.reshape(-1, copy=False), block, part)
+            return
         step = max(1, _SMALL_PRODUCT // (self.depth * width))
         step = min(rows, step - step % _REGISTER_ROWS or step)
         body = rows - rows % step

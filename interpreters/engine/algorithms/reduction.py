@@ -57,8 +57,15 @@ class Reduce(_Reduction):
 
     def bind(self, tile: Tile) -> Calls:
         source, axes = tile.operands[0], self.op.axes
-        is_row_sum = self.ufunc is np.add and axes == (source.ndim - 1,) and source.ndim > 1
-        if is_row_sum and source.shape[-1] in _SUM_BY_BLAS and source.flags.c_contiguous:
+        is_by_row = axes == (source.ndim - 1,) and source.ndim > 1 and source.flags.c_contiguous
+        if is_by_row and self.ufunc is not np.add:
+            # Finding the extreme of a short row is several times as fast as reducing it.
+            starts = np.arange(0, source.size, source.shape[-1]).reshape(tile.out.shape)
+            places = np.empty_like(starts)
+            yield partial(source.argmax if self.ufunc is np.maximum else source.argmin, -1, places)
+            yield partial(np.add, places, starts, out=places)
+            yield partial(source.take, places, None, tile.out, "clip")
+        elif is_by_row and source.shape[-1] in _SUM_BY_BLAS:
             yield partial(np.matmul, source, np.ones(source.shape[-1], source.dtype), out=tile.out)
         else:
             yield partial(self.ufunc.reduce, source, axes, None, tile.out)

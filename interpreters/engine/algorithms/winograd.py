@@ -50,8 +50,8 @@ class _Winograd(ConvolutionAlgorithm):
     def __init__(self, op: hlo.ConvolutionOp) -> None:
         super().__init__(op)
         self.size = self.OUTPUTS + 2
-        self.product = Product(self.input_shape[-1], self.shape[-1], self.IS_BLOCKED)
         self.patches = math.prod(self._patch_counts(self.shape[:-1]))
+        self.product = Product(self.patches, self.input_shape[-1], self.shape[-1], self.IS_BLOCKED)
 
     def _patch_counts(self, places: tuple[int, ...]) -> tuple[int, ...]:
         return (places[0], *(-(-size // self.OUTPUTS) for size in places[1:]))
@@ -71,7 +71,7 @@ class _Winograd(ConvolutionAlgorithm):
         return is_worth and (can_block or not cls.IS_BLOCKED)
 
     def nanoseconds(self) -> float:
-        return self.size**2 * self.product.nanoseconds(self.patches)
+        return self.size**2 * self.product.nanoseconds()
 
     def tiles(self, threads: int, *, line_granule: int = 1) -> list[Box]:
         return super().tiles(threads, line_granule=self.OUTPUTS)
