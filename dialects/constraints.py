@@ -28,17 +28,21 @@ def require_types(what: str, actual: Sequence[Attribute], expected: Sequence[Att
 
 
 def require_length(what: str, values: Sequence[object], length: int) -> None:
-    require(len(values) == length, f"{what} must have {length} entries, not {len(values)}")
+    if len(values) != length:
+        raise VerifyException(f"{what} must have {length} entries, not {len(values)}")
 
 
 def require_positive(what: str, values: Sequence[int]) -> None:
-    require(all(value > 0 for value in values), f"{what} must be positive, not {list(values)}")
+    if min(values, default=1) <= 0:
+        raise VerifyException(f"{what} must be positive, not {list(values)}")
 
 
 def require_axes(what: str, axes: Sequence[int], rank: int) -> None:
     """Distinct axes of a tensor of this rank."""
-    require(all(0 <= axis < rank for axis in axes), f"{what} {list(axes)} must be in [0, {rank})")
-    require(len(set(axes)) == len(axes), f"{what} {list(axes)} must not repeat")
+    if axes and not 0 <= min(axes) <= max(axes) < rank:
+        raise VerifyException(f"{what} {list(axes)} must be in [0, {rank})")
+    if len(set(axes)) < len(axes):
+        raise VerifyException(f"{what} {list(axes)} must not repeat")
 
 
 def yielded_types(region: Region, terminator: type[Operation]) -> Sequence[Attribute]:

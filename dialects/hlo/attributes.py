@@ -59,10 +59,8 @@ def pairs(attribute: DenseIntOrFPElementsAttr | None, count: int) -> Pairs:
     """Low and high padding for `count` axes."""
     if attribute is None:
         return ((0, 0),) * count
-    require(
-        attribute.get_shape() == (count, 2) and attribute.get_element_type() == i64,
-        f"padding must be a tensor<{count}x2xi64>, not a {attribute.type}",
-    )
+    if attribute.get_shape() != (count, 2) or attribute.get_element_type() != i64:
+        raise VerifyException(f"padding must be a tensor<{count}x2xi64>, not a {attribute.type}")
     return tuple((low, high) for low, high in to_numpy(attribute).tolist())
 
 
@@ -81,7 +79,8 @@ class RecordAttr(Data[RecordT], Generic[RecordT]):
     def record(cls, values: Mapping[str, int | Ints]) -> RecordT:
         fields = {field.name: field for field in dataclasses.fields(cls.RECORD)}
         for name, value in values.items():
-            require(name in fields, f"unknown field '{name}'{suggestion(name, fields)}")
+            if name not in fields:
+                raise VerifyException(f"unknown field '{name}'{suggestion(name, fields)}")
             is_int = fields[name].type is int
             expected = "an integer" if is_int else "a list of integers"
             require(isinstance(value, int) == is_int, f"{name} must be {expected}")

@@ -17,7 +17,7 @@ def mismatch(actual: Array, expected: Array, *, atol: float = 0, rtol: float = 0
     wide = np.result_type(actual, expected, np.float64)
     with np.errstate(all="ignore"):
         difference = actual.astype(wide) - expected.astype(wide)
-        error = np.maximum(np.abs(difference.real), np.abs(difference.imag))
+        error = np.maximum(np.abs(np.real(difference)), np.abs(np.imag(difference)))
         wrong = actual != expected
         if kind_of(actual.dtype) in Kind.INEXACT:
             close = np.isfinite(error) & (error <= atol + rtol * np.abs(expected.astype(wide)))

@@ -1,6 +1,7 @@
-"""Convolution as a sum of matrix products, one for each element of the window."""
+"""Convolution as a sum of matrix products, over the elements of the window."""
 
 import math
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from irkit.interpreters.reference.products import accumulator_dtype, matmul
 from irkit.interpreters.reference.registry import kernel
 from irkit.interpreters.reference.sizes import checking_sizes
 from irkit.interpreters.reference.windows import taps
+
+_DEPTH = 256
+
+
+def _joined(arrays: list[Array], axis: int) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)
 
 
 @kernel(hlo.ConvolutionOp)
@@ -35,8 +42,15 @@ def _convolution(op: hlo.ConvolutionOp, lhs: Array, rhs: Array) -> Array:
 
     places = [shape[axis] for axis in layout.output_order[:-1]]
     rows = math.prod(places)
-    total = np.zeros((groups, rows, outputs // groups), dtype)
-    for tap, met in taps(image, convolution.window, np.zeros((), dtype), first_axis=2):
-        total += matmul(met.reshape(groups, rows, inputs), weights[tap])
+    window = taps(image, convolution.window, np.zeros((), dtype), first_axis=2)
+    # Each product is a pass over the sums, so on a large image several taps share one.
+    together = max(1, _DEPTH // max(inputs, 1)) if rows > _DEPTH else 1
+    total = None
+    while batch := list(islice(window, together)):
+        met = _joined([met for _, met in batch], axis=-1).reshape(groups, rows, len(batch) * inputs)
+        product = matmul(met, _joined([weights[tap] for tap, _ in batch], axis=-2))
+        total = product if total is None else np.add(total, product, out=total)
+    if total is None:
+        total = np.zeros((groups, rows, outputs // groups), dtype)
     result = np.moveaxis(total, 0, 1).reshape(*places, outputs)
     return convert(result.transpose(np.argsort(layout.output_order)), dtype_of(op.result))

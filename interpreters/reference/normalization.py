@@ -33,8 +33,11 @@ def _mean(op: hlo.BatchNormOp, array: Array) -> Array:
 @kernel(hlo.BatchNormInferenceOp)
 def _batch_norm_inference(op: hlo.BatchNormInferenceOp, operand: Array, *rest: Array) -> Array:
     scale, offset, mean, variance = _aligned(op, operand, *rest)
-    normalized = (widen(operand) - mean) / np.sqrt(variance + op.epsilon.value.data)
-    return narrow(normalized * scale + offset, operand.dtype)
+    result = widen(operand) - mean
+    result /= np.sqrt(variance + op.epsilon.value.data)
+    result *= scale
+    result += offset
+    return narrow(result, operand.dtype)
 
 
 @kernel(hlo.BatchNormTrainingOp)

@@ -6,6 +6,7 @@ from irkit.dialects.elements import Array, DType, Kind, kind_of, working_dtype
 
 _FEW_TERMS = 8
 _FEW_PRODUCTS = 1024
+_SMALL_MATRIX = 4096
 
 
 def accumulator_dtype(lhs: DType, rhs: DType, result: DType) -> DType:
@@ -25,7 +26,16 @@ def matmul(lhs: Array, rhs: Array) -> Array:
         return _exact_matmul(lhs, rhs)
     if depth == 1 or (depth <= _FEW_TERMS and lhs.size * rhs.shape[-1] <= _FEW_PRODUCTS):
         return _ordered_matmul(lhs, rhs)
+    if is_small_vector_product(lhs.shape[-2], depth, rhs.shape[-1]) and lhs.dtype == np.float32:
+        return (lhs.astype(np.float64) @ rhs.astype(np.float64)).astype(np.float32)
     return _for_blas(lhs) @ _for_blas(rhs)
+
+
+def is_small_vector_product(rows: int, depth: int, columns: int) -> bool:
+    """These are summed in f64. BLAS takes the last few columns of a vector's product in another
+    order, so equal weights would give unequal logits, which a softmax then magnifies.
+    """
+    return rows == 1 and columns % 16 != 0 and depth * columns <= _SMALL_MATRIX
 
 
 def _for_blas(matrices: Array) -> Array:

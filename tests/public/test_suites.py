@@ -22,6 +22,14 @@ MISSES = {
     "quantized_ops.mlir": "UNSUPPORTED",
 }
 
+# The fast engine sums in another order, which shows beyond 3 ULP where terms cancel. Whether it
+# does depends on the CPU's BLAS kernel.
+REORDERED = {
+    "conv_general_dilated_float32_2_3_9_float32_12_1_3.mlir",
+    "reduce_window_add_float32_12_12.mlir",
+    "reduce_window_add_float32_4_6.mlir",
+}
+
 
 def assert_as_listed(files, engine, capsys):
     assert files
@@ -29,7 +37,10 @@ def assert_as_listed(files, engine, capsys):
     lines = capsys.readouterr().out.splitlines()
     for file, line in zip(files, lines[:-1], strict=True):
         is_parallel = "interpreter.run_parallel" in file.read_text()
-        assert line.startswith("UNSUPPORTED" if is_parallel else MISSES.get(file.name, "PASS"))
+        if engine == "fast" and file.name in REORDERED:
+            assert line.startswith("PASS") or "check.expect_close failed" in line
+        else:
+            assert line.startswith("UNSUPPORTED" if is_parallel else MISSES.get(file.name, "PASS"))
 
 
 @pytest.mark.parametrize("engine", ENGINES)

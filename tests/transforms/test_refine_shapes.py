@@ -159,7 +159,7 @@ def test_types_are_given_for_all_inputs_or_for_the_dynamic_ones(inputs):
         ("3xint", "f", "'3xint' is no type of an input"),
         ("5xf32", "g", "exceeds the bounds"),
         ("3xi32", "ff", "no function is named 'ff'; did you mean 'f'"),
-        ("3xi32", None, "choose the function to refine with function=NAME; the program has f, g"),
+        ("3xi32", None, "choose with function=NAME: f, g"),
     ],
 )
 def test_inputs_that_contradict_the_program_are_refused(inputs, function, message):

@@ -14,6 +14,7 @@ from irkit.interpreters.engine.algorithms.product import Product, is_fit_for_bla
 from irkit.interpreters.engine.memory import aligned_copy
 from irkit.interpreters.engine.target import Target
 from irkit.interpreters.engine.tiles import TILE_BYTES, Box, cut, grid, tile_count
+from irkit.interpreters.reference.products import is_small_vector_product
 
 
 class Dot(Algorithm):
@@ -25,6 +26,11 @@ class Dot(Algorithm):
     def accepts(cls, op: Operation) -> bool:
         is_plain = isinstance(op, hlo.ContractionOp) and "algorithm" not in op.properties
         return is_plain and computes_in_hardware(op)
+
+    @classmethod
+    def pays(cls, op: hlo.ContractionOp, target: Target) -> bool:
+        product = cls(op).product
+        return not is_small_vector_product(product.rows, product.depth, product.columns)
 
     def __init__(self, op: hlo.ContractionOp) -> None:
         super().__init__(op)
