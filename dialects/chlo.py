@@ -18,7 +18,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from irkit.dialects import hlo, syntax
+from irkit.dialects import chlo_ragged, hlo, syntax
 from irkit.dialects.chlo_families import (
     ArrowSyntax,
     BroadcastingBinaryOp,
@@ -412,7 +412,11 @@ class TopKOp(PureOp):
         syntax.print_result_types(printer, self.result_types)
 
 
-_DEFINED = [item for item in vars().values() if getattr(item, "__module__", None) == __name__]
+_DEFINED = [
+    item
+    for item in (vars() | vars(chlo_ragged)).values()
+    if isinstance(item, type) and str(vars(item).get("name")).startswith("chlo.")
+]
 
 CHLO = Dialect(
     "chlo",

@@ -1,25 +1,50 @@
 """XLA's own dialect, from which StableHLO was split: the same ops, with lists as tensors."""
 
-from xdsl.dialects.builtin import DenseArrayBase
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import BoolAttr, DenseArrayBase, UnregisteredAttr
+from xdsl.ir import Attribute, Operation
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from irkit.dialects import hlo, syntax
+from irkit.dialects import chlo, hlo, syntax
+from irkit.dialects.errors import UnsupportedError
+from irkit.dialects.hlo.attributes import int_attr
 from irkit.dialects.stablehlo import StableHLO, StableHloSpelling, array_to_tensor
+
+_LEFT_TO_CHLO = (
+    *(chlo.AcosOp, chlo.AcoshOp, chlo.AsinOp, chlo.AsinhOp, chlo.AtanhOp),
+    *(chlo.CoshOp, chlo.ErfOp, chlo.MulhiOp, chlo.SinhOp),
+)
+"""StableHLO lacks these, so they keep MHLO's names in what XLA converts from its own HLO."""
 
 
 def _mhlo_name(name: str) -> str:
-    return name.replace("stablehlo.", "mhlo.", 1)
+    return f"mhlo.{name.partition('.')[2]}"
 
 
 class MhloSpelling(StableHloSpelling):
     name = "mhlo"
     aliases = {  # noqa: RUF012
-        **{_mhlo_name(op.name): op for op in StableHLO.operations},
+        **{_mhlo_name(op.name): op for op in (*StableHLO.operations, *_LEFT_TO_CHLO)},
         "mhlo.copy": hlo.ConvertOp,
         "mhlo.dynamic-slice": hlo.DynamicSliceOp,
         "mhlo.dynamic-update-slice": hlo.DynamicUpdateSliceOp,
+        "mhlo.topk": chlo.TopKOp,
     }
+
+    def parse_custom(self, parser: Parser, op_type: type[Operation]) -> Operation:
+        if op_type is chlo.TopKOp:
+            return _parse_top_k(parser)
+        if op_type in _LEFT_TO_CHLO:
+            names, attributes = syntax.parse_operands(parser), parser.parse_optional_attr_dict()
+            return syntax.assemble(op_type, *syntax.parse_signature(parser, names), attributes)
+        return super().parse_custom(parser, op_type)
+
+    def normalize(self, op: Operation, name: str) -> list[Operation]:
+        if isinstance(op, chlo.TopKOp):
+            for table in (op.properties, op.attributes):
+                if not table.pop("largest", True):
+                    raise UnsupportedError("mhlo.topk with largest = false is not supported")
+        return super().normalize(op, name)
 
     def print_op(self, printer: Printer, op: Operation) -> bool:
         if not op.name.startswith("stablehlo."):
@@ -31,13 +56,35 @@ class MhloSpelling(StableHloSpelling):
             printer.print_string(_mhlo_name(op.name))
             op.print(printer)
             return True
-        properties = {
-            name: array_to_tensor(value) if isinstance(value, DenseArrayBase) else value
-            for name, value in op.properties.items()
-        }
+        properties = {name: _written(value) for name, value in op.properties.items()}
         printer.print_string(f'"{_mhlo_name(op.name)}"')
         printer.print_operands(op.operands)
         printer.print_regions(op.regions)
         printer.print_op_attributes(dict(sorted((properties | op.attributes).items())))
         syntax.print_signature(printer, op)
         return True
+
+
+def _written(value: Attribute) -> Attribute:
+    if isinstance(value, hlo.RngAlgorithmAttr | hlo.RngDistributionAttr):
+        name = _mhlo_name(value.name)
+        return UnregisteredAttr.with_name_and_type(name, False)(name, False, False, str(value.data))
+    return array_to_tensor(value) if isinstance(value, DenseArrayBase) else value
+
+
+def _parse_top_k(parser: Parser) -> Operation:
+    """`(%x, k = 3, largest = true) : t -> (u, v)`"""
+    with parser.in_parens():
+        name = parser.parse_unresolved_operand()
+        parser.parse_punctuation(",")
+        parser.parse_keyword("k")
+        parser.parse_punctuation("=")
+        attributes: dict[str, Attribute] = {"k": int_attr(parser.parse_integer())}
+        if parser.parse_optional_punctuation(","):
+            parser.parse_keyword("largest")
+            parser.parse_punctuation("=")
+            attributes["largest"] = BoolAttr.from_bool(parser.parse_boolean())
+    attributes |= parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    operand = parser.resolve_operand(name, parser.parse_type())
+    return syntax.assemble(chlo.TopKOp, [operand], syntax.parse_result_types(parser), attributes)

@@ -132,13 +132,20 @@ EnumT = TypeVar("EnumT", bound=StrEnum)
 
 
 class EnumAttr(Data[EnumT], SpacedOpaqueSyntaxAttribute, Generic[EnumT]):
-    """`#stablehlo<precision HIGH>`; within an op's own syntax, the keyword alone."""
+    """`#stablehlo<precision HIGH>`; within an op's own syntax, the keyword alone.
+
+    MHLO writes some as `#mhlo.rng_algorithm<PHILOX>`.
+    """
 
     ENUM: ClassVar[Any]
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> EnumT:
-        return parser.parse_str_enum(cls.ENUM)
+        is_bracketed = parser.parse_optional_punctuation("<")
+        choice = parser.parse_str_enum(cls.ENUM)
+        if is_bracketed:
+            parser.parse_punctuation(">")
+        return choice
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(self.data.value)

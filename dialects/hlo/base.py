@@ -23,17 +23,26 @@ __all__ = ["Fusion", "HloOp"]
 
 
 class Fusion(Enum):
-    """How an op shares a dispatch region with its neighbours."""
+    """How an op shares a dispatch region with its neighbours.
+
+    One that is not `NONE` depends on its operands alone, so it can be folded or run in a kernel.
+    """
 
     CONSTANT = auto()
-    BROADCAST = auto()
-    """Free to repeat: each region that reads it gets a copy."""
+    """Stays between regions, but for a splat, which elementwise readers take a copy of."""
     LAYOUT = auto()
-    """Moves elements and computes nothing: joins the region that reads it."""
+    """Places elements and computes nothing.
+
+    Each region that reads it gets a copy, if the engine has a view for it. A pad joins the
+    convolution or pool after it, and any other has a region of its own.
+    """
     ELEMENTWISE = auto()
-    """Joins its producers and its consumers."""
+    """Joins its users if they are all in one region."""
     ANCHOR = auto()
-    """At most one to a region, which also takes the elementwise ops after it."""
+    """At most one to a region, which also takes the elementwise ops after it.
+
+    Reductions along the last axis alone are the exception: several can share a region.
+    """
     NONE = auto()
     """Stays between regions: control flow, effects, tuples."""
 

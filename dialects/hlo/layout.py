@@ -45,6 +45,7 @@ def parse_leading_operands(parser: Parser, keyword: str) -> list[UnresolvedOpera
     while (operand := parser.parse_optional_unresolved_operand()) is not None:
         operands.append(operand)
         parser.parse_punctuation(",")
+    parser.parse_optional_punctuation(",")  # MLIR writes one after an empty list of operands too
     parser.parse_keyword(keyword)
     parser.parse_punctuation("=")
     return operands
@@ -72,7 +73,7 @@ class LayoutOp(PureOp):
 @irdl_op_definition
 class BroadcastInDimOp(LayoutOp):
     name = "stablehlo.broadcast_in_dim"
-    FUSION: ClassVar = Fusion.BROADCAST
+    FUSION: ClassVar = Fusion.LAYOUT
 
     broadcast_dimensions = prop_def(IntArray)
     assembly_format = f"$operand `,` `dims` `=` $broadcast_dimensions {SIGNATURE}"
@@ -105,7 +106,7 @@ class BroadcastOp(LayoutOp):
     """Adds leading axes."""
 
     name = "stablehlo.broadcast"
-    FUSION: ClassVar = Fusion.BROADCAST
+    FUSION: ClassVar = Fusion.LAYOUT
 
     broadcast_sizes = prop_def(IntArray)
     assembly_format = f"$operand `,` `sizes` `=` $broadcast_sizes {SIGNATURE}"
@@ -121,7 +122,7 @@ class IotaOp(PureOp):
     """A count along one axis, broadcast along the others."""
 
     name = "stablehlo.iota"
-    FUSION: ClassVar = Fusion.BROADCAST
+    FUSION: ClassVar = Fusion.LAYOUT
 
     result = result_def(TensorType)
     iota_dimension = prop_def(Int)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from xdsl.dialects.complex import ComplexNumberAttr
-from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects import chlo
 from irkit.dialects.chlo_families import BroadcastingOp
@@ -14,6 +13,7 @@ from irkit.interpreters.reference.elementwise import in_double, make_complex, re
 from irkit.interpreters.reference.interpreter import evaluate
 from irkit.interpreters.reference.predicates import total_order_key
 from irkit.interpreters.reference.registry import kernel
+from irkit.interpreters.reference.sizes import checking_sizes
 
 
 def _erf(x: Array) -> Array:
@@ -92,10 +92,8 @@ register({chlo.MulhiOp: _mulhi, chlo.NextAfterOp: _next_after}, widened=False)
 
 @kernel(*(op for op in chlo.CHLO.operations if issubclass(op, BroadcastingOp)))
 def _broadcasting(op: BroadcastingOp, *operands: Array) -> Array:
-    try:
+    with checking_sizes():
         shape = op.result_shape([operand.shape for operand in operands])
-    except VerifyException as error:
-        raise Error(str(error)) from None
 
     def stretch(operand: Array) -> Array:
         padded = operand[(..., *[None] * (len(shape) - operand.ndim))]

@@ -118,6 +118,12 @@ def _keyword_filter(function: Callable[..., Any]) -> Callable[[str], bool]:
     return lambda key: takes_all or key in parameters
 
 
+@custom_call("AllocateBuffer")
+def _allocate(frame: Frame, op: hlo.CustomCallOp) -> list[Array]:
+    """The contents are left open, and are zeros as on XLA's CPU."""
+    return [np.zeros(shape_of(result), dtype_of(result)) for result in op.results]
+
+
 @custom_call("shape_assertion")
 def _shape_assertion(frame: Frame, op: hlo.CustomCallOp, holds: Array, *sizes: Array) -> None:
     def fill(field: re.Match[str]) -> str:

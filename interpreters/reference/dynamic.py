@@ -11,8 +11,9 @@ from irkit.dialects.elements import Array
 from irkit.dialects.errors import Error
 from irkit.dialects.tensors import byte_size, element_of, tensor_type
 from irkit.interpreters.reference.interpreter import Frame, evaluate
-from irkit.interpreters.reference.layout import pad, run_time_check
+from irkit.interpreters.reference.layout import pad
 from irkit.interpreters.reference.registry import custom_call, kernel
+from irkit.interpreters.reference.sizes import checking_sizes
 
 
 @kernel(hlo.GetDimensionSizeOp)
@@ -25,7 +26,7 @@ def _get_dimension_size(op: hlo.GetDimensionSizeOp, operand: Array) -> Array:
 @kernel(hlo.SetDimensionSizeOp)
 def _set_dimension_size(op: hlo.SetDimensionSizeOp, operand: Array, size: Array) -> Array:
     """What an axis gains is left open by the specification. Here it is zeros."""
-    with run_time_check():
+    with checking_sizes():
         high = op.padding_for(operand.shape, int(size))
     nothing = [0] * operand.ndim
     return pad(operand, np.zeros((), operand.dtype), nothing, high, nothing)
@@ -42,7 +43,7 @@ def _set_dimension_size(op: hlo.SetDimensionSizeOp, operand: Array, size: Array)
 )
 def _as_static_form(op: hlo.DynamicOp, *operands: Array) -> list[Array]:
     data, sizes = operands[: op.DATA_OPERANDS], operands[op.DATA_OPERANDS :]
-    with run_time_check():
+    with checking_sizes():
         static = op.static_form(_stand_ins(op, data), sizes)
     if byte_size(static.results[0]) > sys.maxsize:
         raise Error(f"a {static.results[0].type} needs more memory than there is")
@@ -51,7 +52,7 @@ def _as_static_form(op: hlo.DynamicOp, *operands: Array) -> list[Array]:
 
 @custom_call(*dynamic_calls.TARGETS)
 def _call_as_static_form(frame: Frame, op: hlo.CustomCallOp, *operands: Array) -> list[Array]:
-    with run_time_check():
+    with checking_sizes():
         count = dynamic_calls.data_operands(op)
         data, sizes, symbols = operands[:count], operands[count:], frame.interpreter.symbols
         return evaluate(dynamic_calls.static_form(op, _stand_ins(op, data), sizes, symbols), data)

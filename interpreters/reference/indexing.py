@@ -21,8 +21,9 @@ from irkit.dialects.hlo.regions import sole_op
 from irkit.dialects.tensors import Shape, dtype_of
 from irkit.interpreters.reference.elementwise import convert
 from irkit.interpreters.reference.interpreter import Body
-from irkit.interpreters.reference.layout import align, run_time_check
+from irkit.interpreters.reference.layout import align
 from irkit.interpreters.reference.registry import kernel
+from irkit.interpreters.reference.sizes import checking_sizes
 
 _FAR = 2**62
 """Beyond any tensor, and yet safe to add an offset to."""
@@ -81,7 +82,7 @@ def _rows(index_map: IndexMap, starts: dict[int, Array], operand: Shape, windows
 
 @kernel(hlo.GatherOp, hlo.TorchIndexSelectOp)
 def _gather(op: LookupOp, operand: Array, indices: Array) -> Array:
-    with run_time_check():
+    with checking_sizes():
         index_map, sizes = op.decode(operand.shape)
         shape = gathered_shape(index_map, operand.shape, indices.shape, sizes)
     if 0 in shape or not operand.size:
@@ -114,7 +115,7 @@ def _scatter(op: hlo.ScatterOp, body: Body, *operands: Array) -> list[Array]:
     if any(len({array.shape for array in arrays}) > 1 for arrays in (inputs, updates)):
         raise Error("the inputs must have one shape, and so must the updates")
     shape, windows = inputs[0].shape, updates[0].shape
-    with run_time_check():
+    with checking_sizes():
         index_map = op.decode(shape, indices.shape, windows)
     if 0 in shape or 0 in windows:
         return inputs

@@ -1,11 +1,9 @@
 """Kernels of the ops that move elements. They give views wherever numpy can."""
 
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects import flow, hlo, iree
 from irkit.dialects.elements import Array, DType
@@ -15,15 +13,7 @@ from irkit.dialects.hlo.window import dilated
 from irkit.dialects.tensors import DYNAMIC, Shape, dtype_of, shape_of, shapes_agree, to_numpy
 from irkit.interpreters.reference.elementwise import convert
 from irkit.interpreters.reference.registry import kernel
-
-
-@contextmanager
-def run_time_check() -> Generator[None]:
-    """Lets a kernel apply its op's constraints to the sizes that the types left open."""
-    try:
-        yield
-    except VerifyException as error:
-        raise Error(str(error)) from None
+from irkit.interpreters.reference.sizes import checking_sizes
 
 
 @kernel(hlo.ConstantOp, arith.ConstantOp, iree.UnfoldableConstantOp)
@@ -85,7 +75,7 @@ def _reverse(op: hlo.ReverseOp, operand: Array) -> Array:
 
 @kernel(hlo.ConcatenateOp)
 def _concatenate(op: hlo.ConcatenateOp, *inputs: Array) -> Array:
-    with run_time_check():
+    with checking_sizes():
         op.infer_shape([array.shape for array in inputs])
     return np.concatenate(inputs, op.axis)
 

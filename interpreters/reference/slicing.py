@@ -7,8 +7,8 @@ from irkit.dialects.elements import Array
 from irkit.dialects.hlo.attributes import Ints, ints
 from irkit.dialects.hlo.slicing import require_box, sliced_shape
 from irkit.dialects.tensors import Shape
-from irkit.interpreters.reference.layout import run_time_check
 from irkit.interpreters.reference.registry import kernel
+from irkit.interpreters.reference.sizes import checking_sizes
 
 
 @kernel(hlo.SliceOp)
@@ -17,14 +17,14 @@ def _slice(op: hlo.SliceOp, operand: Array) -> Array:
 
 
 def strided_slice(array: Array, starts: Ints, limits: Ints, strides: Ints) -> Array:
-    with run_time_check():
+    with checking_sizes():
         sliced_shape(array.shape, starts, limits, strides)
     return array[(*map(slice, starts, limits, strides), ...)]
 
 
 def clamped_box(shape: Shape, starts: Sequence[Array], sizes: Shape) -> tuple[slice, ...]:
     """The box of these sizes that lies within `shape`, and starts nearest to `starts`."""
-    with run_time_check():
+    with checking_sizes():
         require_box("the box", sizes, shape)
     box: list[slice] = []
     for room, start, size in zip(shape, starts, sizes, strict=True):
