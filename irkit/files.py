@@ -12,11 +12,14 @@ from typing import IO, Any
 
 import numpy as np
 
+from irkit.dialects.diagnostics import note
 from irkit.dialects.elements import Array
-from irkit.dialects.errors import Error, clip
+from irkit.dialects.errors import Error, UnsupportedError, clip
 from irkit.dialects.text import Source
 
 PathLike = str | os.PathLike[str]
+
+_BYTECODE_MAGIC = b"ML\xefR"
 
 
 @contextmanager
@@ -34,12 +37,19 @@ def reading(path: PathLike, what: str) -> Iterator[None]:
 
 
 def _open(path: PathLike) -> IO[bytes]:
-    return io.BytesIO(sys.stdin.buffer.read()) if path == "-" else Path(path).open("rb")
+    if path != "-":
+        return Path(path).open("rb")
+    if sys.stdin.isatty():
+        note("reading standard input; Ctrl-D ends it")
+    return io.BytesIO(sys.stdin.buffer.read())
 
 
 def read_source(path: PathLike) -> Source:
     with reading(path, "UTF-8 text"), _open(path) as file:
-        text = file.read().decode("utf-8-sig")
+        data = file.read()
+        if data.startswith(_BYTECODE_MAGIC):
+            raise UnsupportedError(f"{os.fspath(path)} is MLIR bytecode, and irkit reads only text")
+        text = data.decode("utf-8-sig")
     return Source(text, "<stdin>" if path == "-" else os.fspath(path))
 
 

@@ -1,6 +1,8 @@
 """Passes by name, and the driver that applies them."""
 
+import dataclasses
 import re
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,7 +23,10 @@ PassLike = str | ModulePass | type[ModulePass]
 Observer = Callable[[ModulePass, ModuleOp, float], None]
 """Called after each pass, with the seconds that it took."""
 
-_SPACE_AFTER_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|, +')
+_STRING = r'("(?:[^"\\]|\\.)*+")'
+_SPACED_COMMA = re.compile(rf"{_STRING}|\s*,\s*")
+_NESTING = re.compile(rf"{_STRING}|\b(?:builtin\.module|func\.func)\(\s*|\s*\)")
+"""MLIR says which op a pass runs on. Here each runs on the whole module."""
 
 
 def resolve_passes(
@@ -42,10 +47,9 @@ def resolve_passes(
 
 
 def _parse(pipeline: str, known: Mapping[str, type[ModulePass]]) -> list[ModulePass]:
+    flat = _NESTING.sub(lambda match: match[1] or "", pipeline.strip())
     try:
-        specs = list(
-            parse_pipeline(_SPACE_AFTER_COMMA.sub(lambda m: m[1] or ",", pipeline.strip()))
-        )
+        specs = list(parse_pipeline(_SPACED_COMMA.sub(lambda match: match[1] or ",", flat)))
     except (ArgSpecParseError, ParseError):
         raise UsageError(f"'{clip(pipeline)}' is no pipeline, such as a,b{{option=1}}") from None
     passes: list[ModulePass] = []
@@ -53,11 +57,20 @@ def _parse(pipeline: str, known: Mapping[str, type[ModulePass]]) -> list[ModuleP
         if (pass_type := known.get(spec.name) or _installed_pass(spec.name)) is None:
             hint = suggestion(spec.name, known) or "; --list-passes shows them"
             raise UsageError(f"unknown pass '{spec.name}'{hint}")
+        _require_options(pass_type, spec.normalize_parameter_names().parameters)
         try:
             passes.append(pass_type.from_spec(spec))
         except ValueError as error:
             raise UsageError(f"wrong options for {spec.name}: {error}") from None
     return passes
+
+
+def _require_options(pass_type: type[ModulePass], given: Iterable[str]) -> None:
+    known = [field.name for field in dataclasses.fields(pass_type) if field.init]
+    for name in given:
+        if name not in known:
+            hint = suggestion(name, known) or f"; it has {', '.join(known) or 'none'}"
+            raise UsageError(f"{pass_type.name} has no option '{clip(name)}'{hint}")
 
 
 def _installed_pass(name: str) -> type[ModulePass] | None:
@@ -91,11 +104,18 @@ def _apply(stage: ModulePass, context: Context, module: ModuleOp) -> None:
     try:
         with positions_carried(module):
             stage.apply(context, module)
-    except (Error, MemoryError):
+    except Error:
         raise
+    except MemoryError:
+        raise Error(f"{stage.name} needs more memory than there is") from None
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        # The last frame outside xDSL is where the author of the pass will want to look.
-        place = next((f for f in reversed(frames) if "/xdsl/" not in f.filename), frames[-1])
-        cause = f"{type(error).__name__}: {clip(str(error).partition(chr(10))[0], 200)}"
-        raise Error(f"{stage.name} failed at {place.filename}:{place.lineno}: {cause}") from error
+        author = getattr(sys.modules.get(type(stage).__module__), "__file__", None)
+        raise Error(f"{stage.name} failed at {describe_failure(error, author)}") from error
+
+
+def describe_failure(error: Exception, file: str | None) -> str:
+    """`file:line: cause`, at the last line of `file` on the way: where its author will look."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = next((frame for frame in reversed(frames) if frame.filename == file), frames[-1])
+    cause = clip(str(error).partition("\n")[0], 200)
+    return f"{place.filename}:{place.lineno}: {type(error).__name__}: {cause}"

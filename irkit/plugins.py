@@ -9,7 +9,9 @@ from importlib.machinery import SourceFileLoader
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
+from irkit.dialects.errors import Error
 from irkit.files import reading
+from irkit.pipeline import describe_failure
 
 
 @dataclass
@@ -28,7 +30,12 @@ def load_plugins(paths: Iterable[str]) -> Plugins:
         # Dataclasses look their module up by name.
         module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
         with reading(path, "Python"):
-            loader.exec_module(module)
+            code = loader.get_code(loader.name)
+        assert code is not None
+        try:
+            exec(code, vars(module))
+        except Exception as error:
+            raise Error(f"loading failed at {describe_failure(error, code.co_filename)}") from error
         for item in vars(module).values():
             if isinstance(item, Dialect):
                 plugins.dialects.append(item)

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -16,7 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from irkit.compiled import Compiled
 from irkit.dialects.elements import Array
 from irkit.dialects.entry import functions, select_function
-from irkit.dialects.errors import UnsupportedError, UsageError, clip, plural
+from irkit.dialects.errors import Error, UnsupportedError, UsageError, clip, plural
 from irkit.dialects.provenance import position_of
 from irkit.dialects.text import Source, new_context, parse_module, print_module
 from irkit.dialects.text.printer import spelling_named
@@ -27,10 +26,11 @@ from irkit.pipeline import PassLike, resolve_passes, run_passes
 from irkit.tracing import Trace, Tracer
 from irkit.transforms.compile import Compile
 from irkit.transforms.export import Export
+from irkit.values import as_array
 from irkit.weight_files import read_weights, require_weights_suffix, write_weights
 from irkit.weights import bind_weights, take_weights
 
-Weights = PathLike | Mapping[str, Any]
+Weights = PathLike | list[PathLike] | Mapping[str, Any]
 Names = str | Iterable[str]
 
 _REPR_FUNCTIONS = 3
@@ -40,8 +40,7 @@ def load(
     path: PathLike, weights: Weights | None = None, *, context: Context | None = None
 ) -> "Program":
     """Read a program from a file, and bind `weights` to it as `Program.bind` does."""
-    if not isinstance(path, str | os.PathLike):
-        raise UsageError(f"expected a path, not {clip(repr(path))}")
+    _require_path(path)
     return from_source(read_source(path), weights, context)
 
 
@@ -49,8 +48,7 @@ def parse(
     text: str, weights: Weights | None = None, *, context: Context | None = None
 ) -> "Program":
     """Read a program from its text."""
-    if not isinstance(text, str):
-        raise UsageError(f"expected the text of a program, not {clip(repr(text))}")
+    _require(isinstance(text, str), "the text of a program", text)
     return from_source(Source(text), weights, context)
 
 
@@ -62,13 +60,30 @@ def from_source(source: Source, weights: Weights | None, context: Context | None
     return Program(module, syntax=syntax, context=context)
 
 
+def _require(holds: bool, what: str, given: object) -> None:
+    if not holds:
+        raise UsageError(f"expected {what}, not {clip(' '.join(repr(given).split()))}")
+
+
+def _require_path(path: object) -> None:
+    _require(isinstance(path, str | os.PathLike) and "\0" not in str(path), "a path", path)
+
+
 def _arrays(weights: Weights) -> Mapping[str, Array]:
-    if isinstance(weights, str | os.PathLike):
-        return read_weights(weights)
-    if not isinstance(weights, Mapping):
-        raise UsageError(f"weights are a path or a mapping, not {clip(repr(weights))}")
-    # Copies, since constants share the memory that they are made from.
-    return {str(name): np.array(value) for name, value in weights.items()}
+    if isinstance(weights, Mapping):
+        # Copies, since constants share the memory that they are made from.
+        return {
+            str(name): as_array(value, f"the weight '{name}'").copy()
+            for name, value in weights.items()
+        }
+    arrays: dict[str, Array] = {}
+    for path in weights if isinstance(weights, list) else [weights]:
+        _require(isinstance(path, str | os.PathLike), "weights as a path or a mapping", path)
+        shard = read_weights(path)
+        if repeated := arrays.keys() & shard.keys():
+            raise Error(f"the weight '{min(repeated)}' is in {path} and in a file before it")
+        arrays |= shard
+    return arrays
 
 
 class Program:
@@ -77,12 +92,17 @@ class Program:
     def __init__(
         self, module: ModuleOp, *, syntax: str = "stablehlo", context: Context | None = None
     ) -> None:
+        _require(isinstance(module, ModuleOp), "an xDSL ModuleOp", module)
         self.module = module
         self.syntax = syntax
         self.context = context or new_context()
 
     def _copy(self) -> "Program":
         return Program(self.module.clone(), syntax=self.syntax, context=self.context)
+
+    def _entry(self, function: str | None) -> func.FuncOp:
+        _require(isinstance(function, str | None), "the name of a function", function)
+        return select_function(self.module, function)
 
     def apply(self, *passes: PassLike) -> "Program":
         """A new program. Each pass is a name, a pipeline such as `a,b`, or a `ModulePass`."""
@@ -98,12 +118,12 @@ class Program:
 
     def run(self, *inputs: Any, function: str | None = None) -> Any:
         """Run on the reference interpreter. Gives an array, or a tuple for several results."""
-        entry = select_function(self.module, function)
+        entry = self._entry(function)
         return packed_results(Interpreter().call(entry, checked_arguments(entry, inputs)))
 
     def trace(self, *inputs: Any, function: str | None = None) -> Trace:
         """Run on the reference interpreter, and give every value by its name: `values["%12"]`."""
-        entry = select_function(self.module, function)
+        entry = self._entry(function)
         tracer = Tracer(entry)
         arguments = checked_arguments(entry, inputs)
         trace = tracer.arguments(arguments)
@@ -129,10 +149,12 @@ class Program:
         pipeline = Compile(
             split_names(force), split_names(forbid), tune, threads=threads, skip=split_names(skip)
         )
-        return Compiled(self.module.clone(), self.context, function, pipeline)
+        name = self._entry(function).sym_name.data
+        return Compiled(self.module.clone(), self.context, name, pipeline)
 
     def text(self, syntax: str | None = None, *, elide_above: int | None = None) -> str:
         """The IR as `xla_hlo`, `mhlo`, `stablehlo` or `generic`. The default is how it came."""
+        _require(isinstance(elide_above, int | None), "a number of elements", elide_above)
         stream = io.StringIO()
         write(self, stream, syntax, elide_above)
         return stream.getvalue()
@@ -141,6 +163,8 @@ class Program:
         self, path: PathLike, *, weights: PathLike | None = None, syntax: str | None = None
     ) -> None:
         """Write the IR, with its weights in it or in a `.npz` or `.safetensors` file beside it."""
+        for file in [path] if weights is None else [path, weights]:
+            _require_path(file)
         save(self, path, weights, syntax)
 
     def __str__(self) -> str:
@@ -192,9 +216,9 @@ def save(
 
 
 def split_names(names: Names) -> tuple[str, ...]:
-    return tuple(
-        name for item in ([names] if isinstance(names, str) else names) for name in item.split(",")
-    )
+    items = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    _require(all(isinstance(item, str) for item in items), "one name or several", names)
+    return tuple(name for item in items for name in item.split(","))
 
 
 def _signature(function: func.FuncOp) -> str:

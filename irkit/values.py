@@ -64,8 +64,10 @@ def _parse_element(word: str, dtype: DType) -> object:
         if kind is Kind.BOOLEAN:
             return {"0": False, "1": True, "false": False, "true": True}[word]
         if kind in Kind.INEXACT:
-            return narrow(np.array(float(word) if kind is Kind.FLOAT else complex(word)), dtype)
-        if ml_dtypes.iinfo(dtype).min <= int(word) <= ml_dtypes.iinfo(dtype).max:
+            exact = np.array(float(word) if kind is Kind.FLOAT else complex(word))
+            if np.isfinite(widen(rounded := narrow(exact, dtype))) == np.isfinite(exact):
+                return rounded
+        elif ml_dtypes.iinfo(dtype).min <= int(word) <= ml_dtypes.iinfo(dtype).max:
             return int(word)
     except (KeyError, ValueError):
         pass
@@ -116,14 +118,17 @@ def random_value(type: Attribute, generator: np.random.Generator) -> Array:
     return np.asarray(generator.integers(0, 2, shape)).astype(dtype)
 
 
+def as_array(value: object, what: str) -> Array:
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise Error(f"{what} is no array: {clip(str(error), 120)}") from None
+
+
 def conform(value: object, type: Attribute, what: str) -> Array:
     """The value as an array of that type, converted only if that loses no more than rounding."""
-    try:
-        array = np.asarray(value)
-    except (ValueError, TypeError):
-        raise Error(f"{what} is no array") from None
     dtype, wanted = dtype_of(type), spell_type(shape_of(type), element_of(type))
-    array = native(array, dtype, what)
+    array = native(as_array(value, what), dtype, what)
     if not shapes_agree(array.shape, shape_of(type)):
         raise Error(f"{what} must be {wanted}, not {type_name(array)}")
     if array.dtype == dtype:

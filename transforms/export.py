@@ -53,11 +53,9 @@ def _replacement(op: Operation, symbols: Symbols) -> list[Operation]:
         if variable.initializer is not None:
             return [func.CallOp(variable.initializer, [], [variable.type])]
         if isinstance(variable.type, TensorType):
-            absent, value = (
-                stored_apart(variable.sym_name.data, variable.type),
-                variable.initial_value,
-            )
-            return [hlo.ConstantOp(absent if value is None else value)]
+            if (value := variable.initial_value) is None:
+                value = stored_apart(variable.sym_name.data, variable.type)
+            return [hlo.ConstantOp(value)]
     if all(isinstance(type, TensorType) for type in op.result_types):
         if isinstance(op, iree.DoNotOptimizeOp):
             return [_barrier(*op.operands)]

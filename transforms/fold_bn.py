@@ -109,6 +109,9 @@ def _fold(chain: Chain) -> str | None:
     if shift is not None:
         if not np.isfinite(shift := narrow(shift, dtype_of(last))).all():
             return f"the folded bias is not finite in {element_of(last)}"
+        # The scaled sums are the results less the bias, and may be far larger than any value was.
+        if (np.abs(shift) > ml_dtypes.finfo(shift.dtype).max / 2).any():
+            return f"the folded bias leaves the sums no room in {element_of(last)}"
         if not (bias := _spread(shift, chain)):
             return "the shapes are dynamic, and no broadcast shows how to reach them"
 

@@ -56,8 +56,8 @@ def _is_plain_max_pool(pool: hlo.ReduceWindowOp) -> bool:
 def _sink(pool: hlo.ReduceWindowOp) -> None:
     window, value = pool.decode(), pool.inputs[0]
     padding = _absorbed_padding(value, window)
-    if padding is not None:
-        value = value.owner.operands[0]  # pyright: ignore[reportAttributeAccessIssue]
+    if padding is not None and isinstance(pad := value.owner, hlo.PadOp):
+        value = pad.operand
     padding = padding or window.padding
     amounts = zip(padding, window.sizes, strict=True)
     if (

@@ -1,9 +1,10 @@
 """IR to text, in any spelling."""
 
 import re
-from typing import IO
+from typing import IO, cast
 
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
     FusedLoc,
@@ -13,7 +14,7 @@ from xdsl.dialects.builtin import (
     UnknownLoc,
     UnregisteredOp,
 )
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, ParametrizedAttribute, SSAValue
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
@@ -185,7 +186,7 @@ class SpellingPrinter(Printer):
             self.print_string(f"\n{alias} = ")
             with self.in_location():
                 if (end := range_end(location)) is not None:
-                    super().print_attribute(location.locations.data[0])  # pyright: ignore
+                    super().print_attribute(_children(location)[0])
                     self.print_string(f" to {end}")
                 else:
                     super().print_attribute(location)
@@ -194,5 +195,10 @@ class SpellingPrinter(Printer):
 def _parts(location: Attribute) -> list[Attribute]:
     if range_end(location) is not None:
         return []
-    parts = location.locations.data if isinstance(location, FusedLoc) else location.parameters  # pyright: ignore
-    return [part for part in parts if isinstance(part, LocationAttr)]
+    return [part for part in _children(location) if isinstance(part, LocationAttr)]
+
+
+def _children(location: Attribute) -> tuple[Attribute, ...]:
+    if isinstance(location, FusedLoc):
+        return cast(ArrayAttr[Attribute], location.locations).data
+    return location.parameters if isinstance(location, ParametrizedAttribute) else ()

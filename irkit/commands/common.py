@@ -37,7 +37,12 @@ class Command(argparse.ArgumentParser):
 
     def add_reading_flags(self) -> None:
         add = self.add_argument
-        add("--weights", metavar="FILE", help="a .npz or .safetensors file, bound by name")
+        add(
+            "--weights",
+            action="append",
+            metavar="FILE",
+            help="a .npz or .safetensors file, bound by name; may be repeated",
+        )
         add(
             "--load",
             action="append",
@@ -55,6 +60,7 @@ class Command(argparse.ArgumentParser):
             "-p",
             "--pass",
             "--passes",
+            "--pass-pipeline",
             dest="passes",
             action="append",
             default=[],
@@ -105,7 +111,8 @@ class Command(argparse.ArgumentParser):
         words[:end] = map(self._normalized, words[:end])
         for word in words[:end]:
             flag = word.partition("=")[0]
-            if flag.startswith("--") and flag not in self._option_string_actions:
+            is_long = flag.startswith("--") or (flag.startswith("-") and flag[1:] in PASSES)
+            if is_long and flag not in self._option_string_actions:
                 known = [*self._option_string_actions, *(f"--pass {name}" for name in PASSES)]
                 self.error(f"unknown flag '{clip(flag)}'{suggestion(flag, known)}")
         # Intermixed parsing may forget a `--` that no positional precedes.

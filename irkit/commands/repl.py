@@ -26,11 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _interact(options: argparse.Namespace) -> int:
     reader = Reader(options)
-    shell, is_typed, failed = (
-        Shell(reader.context, reader.plugins.passes),
-        sys.stdin.isatty(),
-        False,
-    )
+    shell = Shell(reader.context, reader.plugins.passes)
+    is_typed, failed = sys.stdin.isatty(), False
     if options.program not in (None, "-"):
         shell.open(options.program, options.weights)
     elif options.weights:
@@ -42,7 +39,8 @@ def _interact(options: argparse.Namespace) -> int:
             break
         except Error as error:
             sys.stdout.flush()
-            _COMMAND.show(Diagnostic("error", error.message, error.position))
+            in_script = None if is_typed else statement.position(0)
+            _COMMAND.show(Diagnostic("error", error.message, error.position or in_script))
             failed = True
         except (KeyboardInterrupt, Exception) as error:
             if not is_typed:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import ml_dtypes
 import numpy as np
@@ -13,7 +13,7 @@ from irkit.compiled import Compiled
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.entry import select_function
-from irkit.dialects.errors import CheckError, Error, UsageError, plural
+from irkit.dialects.errors import CheckError, Error, UsageError, clip, plural
 from irkit.entry_points import result_types, with_random_rest
 from irkit.files import read_source, replacing, write_array
 from irkit.interpreters.reference.comparison import mismatch
@@ -26,9 +26,10 @@ _TERMINAL_ELEMENTS = 1024
 
 
 def _tolerance(text: str) -> float:
-    if not float(text) >= 0:
-        raise argparse.ArgumentTypeError("must not be negative")
-    return float(text)
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number that is not negative, not '{clip(text)}'")
 
 
 _COMMAND = Command(
@@ -76,10 +77,8 @@ def _run(options: argparse.Namespace) -> int:
     for output in options.output:
         if output != "-" and not output.startswith("@"):
             raise UsageError(f"--output takes @FILE or -; did you mean '@{output}'?")
-    given, expected = (
-        list(map(parse_value, options.input)),
-        list(map(parse_value, options.expected_output)),
-    )
+    given = list(map(parse_value, options.input))
+    expected = list(map(parse_value, options.expected_output))
     with progress(f"reading {options.program}"):
         program = reader.read(read_source(options.program))
         run_passes(reader.passes, program.context, program.module)

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.ir import Operation
@@ -21,7 +22,7 @@ from irkit.entry_points import owned_results, with_random_rest
 from irkit.files import replacing, write_array
 from irkit.interpreters.reference import Step
 from irkit.pipeline import resolve_passes
-from irkit.program import Program, load
+from irkit.program import Program, Weights, load
 from irkit.progress import progress
 from irkit.repl.execution import Execution
 from irkit.repl.typed_ops import SCRATCH, Fragment, empty_program
@@ -120,7 +121,7 @@ class Shell:
             self._state = replace(state, side_values={**(state.side_values or {}), **shown})
         return _print_values(shown)
 
-    def open(self, path: str, weights: str | None) -> None:
+    def open(self, path: str, weights: Weights | None) -> None:
         with progress(f"reading {path}"):
             program = load(path, weights, context=self.context)
         self._change(_State(program, None))
@@ -259,7 +260,11 @@ class Shell:
 def _split(line: str) -> list[str]:
     """As a shell does, except that a pipeline keeps the spaces and quotes of its options."""
     pipeline = re.fullmatch(r"apply\s+(\w.*)", line, re.DOTALL)
-    return ["apply", pipeline[1]] if pipeline else shlex.split(line)
+    return ["apply", pipeline[1]] if pipeline else list(map(_expand_home, shlex.split(line)))
+
+
+def _expand_home(word: str) -> str:
+    return re.sub(r"^(@?)~(?=/)", lambda match: f"{match[1]}{Path.home()}", word)
 
 
 def _usage(name: str, command: Callable[..., None]) -> str:

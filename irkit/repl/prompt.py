@@ -84,7 +84,9 @@ class ShellCompleter(Completer):
         if word.startswith("%"):
             candidates = list(shell.values)
         elif command in _TAKE_PATHS:
-            yield from PathCompleter().get_completions(Document(word), complete_event)
+            yield from PathCompleter(expanduser=True).get_completions(
+                Document(word), complete_event
+            )
             return
         elif command == "apply":
             candidates = [*PASSES, *shell.extra_passes]

@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 LARGE = f"%0 = stablehlo.constant dense<{list(range(200))}> : tensor<200xi32>"
@@ -21,7 +22,17 @@ def test_each_command_has_help_a_version_and_a_status_for_wrong_usage(command, n
     assert "did you mean '--version'" in err
 
 
-@pytest.mark.parametrize("flags", ["--pass dce", "--pass=dce", "-p cse,dce", "-p dce --pass cse"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--pass dce",
+        "--pass=dce",
+        "-p cse,dce",
+        "-p dce --pass cse",
+        "-p 'cse , dce'",
+        "--pass-pipeline='builtin.module(cse, func.func(dce))'",
+    ],
+)
 def test_passes_are_given_in_several_ways(command, flags):
     status, out, _ = command(f"irkit-opt {flags} add.mlir")
     assert (status, "%unused" in out, "%twice" in out) == (0, False, True)
@@ -119,4 +130,27 @@ def test_timing_and_dumps_go_to_standard_error(command):
 def test_a_file_that_cannot_be_loaded_is_named(command):
     Path("broken.py").write_text("\nimport no_such_module")
     status, _, err = command("irkit-opt add.mlir --load broken.py")
-    assert (status, "broken.py" in err, "no_such_module" in err) == (1, True, True)
+    assert (status, "broken.py:2" in err, "no_such_module" in err) == (1, True, True)
+
+
+@pytest.mark.parametrize("flag", ["--fold-bn", "-fold-bn"])
+def test_a_pass_given_as_a_flag_is_pointed_to_the_right_one(command, flag):
+    assert "did you mean '--pass fold-bn'?" in command(f"irkit-opt add.mlir {flag}").err
+
+
+def test_bytecode_is_told_from_text(command):
+    Path("model.mlirbc").write_bytes(b"ML\xefR\x01")
+    assert "model.mlirbc is MLIR bytecode" in command("irkit-opt model.mlirbc").err
+
+
+def test_weights_may_come_from_several_files_that_share_no_name(command):
+    np.savez("a.npz", a=np.float32([1, 2]))
+    np.savez("b.npz", b=np.float32([3, 4]))
+    assert command("irkit-run add.mlir --weights a.npz --weights b.npz") == (0, "2xf32=8 12\n", "")
+    assert (
+        "'a' is in a.npz and" in command("irkit-run add.mlir --weights a.npz --weights a.npz").err
+    )
+
+
+def test_a_typed_number_must_fit_its_type(command):
+    assert "'1e39' is no value of f32" in command("irkit-run add.mlir --input 2xf32=1e39").err

@@ -128,3 +128,13 @@ def test_typed_lines_are_joined_and_remembered(monkeypatch, tmp_path):
         statements = [source.text for source in typed_statements(Shell(new_context(), {}))]
     assert statements == ["module {\n}"]
     assert "module {" in (tmp_path / "irkit/history").read_text()
+
+
+def test_an_error_in_a_script_names_its_line(repl):
+    assert repl("", CONSTANT, "print %b").err.startswith("<stdin>:2:1: error: no value is named")
+
+
+def test_a_path_may_start_at_the_home_folder(repl, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert repl("", "load ~/add.mlir", INPUT, "run", "save %sum @~/sum.npy").status == 0
+    assert np.load("sum.npy").tolist() == [1.5, 2.5]

@@ -98,9 +98,9 @@ def _emit(
             if any(use.operation not in launches for use in result.uses):
                 ops.append(read := dispatch.ReadOp(views[result]))
                 result.replace_uses_with_if(read.result, lambda use: use.operation not in launches)
-        names = dict(zip(outs, op.outputs, strict=True))
+        names = dict[Operation, SSAValue](zip(outs, op.outputs, strict=True))
         for new in ops:
-            derive(new, op, named_as=names.get(new))  # pyright: ignore[reportArgumentType]
+            derive(new, op, named_as=names.get(new))
         Rewriter.insert_op(ops, InsertPoint.before(op))
     for op in reversed(launches):
         block.erase_op(op)

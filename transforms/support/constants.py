@@ -20,8 +20,9 @@ def loaded_variable(op: object, symbols: Symbols) -> flow.VariableOp | None:
 
 def constant_of(value: SSAValue) -> Array | None:
     owner = value.owner
-    is_known = isinstance(owner, hlo.ConstantOp) and is_present(owner.value) and is_static(value)
-    return to_numpy(owner.value) if is_known else None  # pyright: ignore[reportAttributeAccessIssue]
+    if isinstance(owner, hlo.ConstantOp) and is_present(owner.value) and is_static(value):
+        return to_numpy(owner.value)
+    return None
 
 
 def unbroadcast(value: SSAValue) -> SSAValue:

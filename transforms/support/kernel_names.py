@@ -6,7 +6,11 @@ from irkit.dialects import hlo
 from irkit.dialects.hlo.regions import sole_op
 from irkit.transforms.support.constants import splat_of
 
-_POOLS = {hlo.MaximumOp: "max_pool", hlo.MinimumOp: "min_pool", hlo.AddOp: "sum_pool"}
+_POOLS: dict[object, str] = {
+    hlo.MaximumOp: "max_pool",
+    hlo.MinimumOp: "min_pool",
+    hlo.AddOp: "sum_pool",
+}
 _MOST_WORDS = 6
 
 
@@ -23,7 +27,7 @@ def _word(op: Operation) -> str:
     if isinstance(op, hlo.ConvolutionOp):
         return "conv" + "x".join(map(str, op.decode().window.sizes))
     if isinstance(op, hlo.ReduceWindowOp):
-        return _POOLS.get(sole_op(op.body), "reduce_window")  # pyright: ignore
+        return _POOLS.get(sole_op(op.body), "reduce_window")
     if isinstance(op, hlo.MaximumOp) and any(splat_of(value) == 0 for value in op.operands):
         return "relu"
     repeated = (hlo.BroadcastInDimOp, hlo.ConstantOp)

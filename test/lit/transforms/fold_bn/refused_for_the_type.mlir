@@ -2,7 +2,7 @@
 
 !t = tensor<1x1xf16>
 
-// CHECK-COUNT-4: stablehlo.multiply
+// CHECK-COUNT-5: stablehlo.multiply
 func.func @half_precision(%x: !t) -> !t {
   %large = stablehlo.constant dense<300.0> : !t
   %small = stablehlo.constant dense<0.001> : !t
@@ -22,6 +22,18 @@ func.func @half_precision(%x: !t) -> !t {
   // expected-remark @+1 {{the folded bias is not finite in f16}}
   %6 = stablehlo.multiply %5, %large : !t
   return %6 : !t
+}
+
+// For x = 1400, the result is 20,000, but the scaled sum would be 70,000.
+func.func @sums_that_the_bias_cancels(%x: !t) -> !t {
+  %one = stablehlo.constant dense<1.0> : !t
+  %mean = stablehlo.constant dense<1000.0> : !t
+  %scale = stablehlo.constant dense<50.0> : !t
+  %0 = stablehlo.dot %x, %one : (!t, !t) -> !t
+  %1 = stablehlo.subtract %0, %mean : !t
+  // expected-remark @+1 {{the folded bias leaves the sums no room in f16}}
+  %2 = stablehlo.multiply %1, %scale : !t
+  return %2 : !t
 }
 
 func.func @integers(%x: tensor<1x1xi32>) -> tensor<1x1xi32> {
