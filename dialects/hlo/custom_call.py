@@ -1,7 +1,7 @@
 """The op whose meaning is given by a name that StableHLO itself does not define."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterable, Sequence
+from typing import Self, TypeVar
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -11,6 +11,8 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     StringAttr,
     SymbolRefAttr,
+    TensorType,
+    i64,
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import (
@@ -27,10 +29,17 @@ from xdsl.traits import EffectInstance, MemoryEffect
 
 from irkit.dialects import syntax
 from irkit.dialects.constraints import require, require_length
-from irkit.dialects.hlo.base import HloOp
+from irkit.dialects.elements import Kind
+from irkit.dialects.hlo.attributes import Ints
+from irkit.dialects.hlo.base import HloOp, common_element
 from irkit.dialects.symbols import Symbols, SymbolUser
+from irkit.dialects.tensors import constant_type, is_present, shape_of, tensor_type, to_numpy
 
 __all__ = ["CustomCallOp"]
+
+T = TypeVar("T")
+
+SHAPE_OPERANDS = "indices_of_shape_operands"
 
 _ANNOTATIONS = (
     "LayoutConstraint",
@@ -88,6 +97,22 @@ class CustomCallOp(HloOp, SymbolUser):
         tables = [t for t in map(self.get_attr_or_prop, names) if isinstance(t, DictionaryAttr)]
         return {name: value for table in tables for name, value in table.data.items()}
 
+    @property
+    def shape_operands(self) -> Ints:
+        """The operands that only give the shapes of its results. The target never sees them."""
+        if (indices := self.attributes.get(SHAPE_OPERANDS)) is None:
+            return ()
+        require(
+            constant_type(indices) == tensor_type([len(self.results)], i64) and is_present(indices),
+            f"{SHAPE_OPERANDS} must be a tensor of one i64 for each result",
+        )
+        return tuple(to_numpy(indices).tolist())
+
+    def without_shapes(self, operands: Iterable[T]) -> list[T]:
+        """Takes one item for each operand, and leaves out those for the shape operands."""
+        shapes = self.shape_operands
+        return [item for index, item in enumerate(operands) if index not in shapes]
+
     def computations(self, symbols: Symbols) -> list[func.FuncOp]:
         return [symbols.find(self, name, func.FuncOp) for name in self.called_computations or ()]
 
@@ -99,6 +124,16 @@ class CustomCallOp(HloOp, SymbolUser):
         require((operands is None) == (results is None), "it needs both layouts or neither")
         if operands is not None:
             require_length("operand_layouts", operands.data, len(self.inputs))
+        for index, result in zip(self.shape_operands, self.result_types, strict=False):
+            require(0 <= index < len(self.inputs), f"there is no operand {index} to give a shape")
+            shape = self.inputs[index].type
+            require(
+                isinstance(result, TensorType)
+                and isinstance(shape, TensorType)
+                and shape_of(shape) == (len(shape_of(result)),),
+                f"a {shape} cannot give the shape of a {result}",
+            )
+            common_element("the sizes", [shape], Kind.INTEGER)
         return self.result_types
 
     @classmethod

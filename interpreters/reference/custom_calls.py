@@ -38,7 +38,7 @@ def _custom_call(frame: Frame, op: hlo.CustomCallOp, *operands: Value) -> list[V
         )
     # No verifier knows what a target takes and gives, so only this can check it.
     try:
-        returned = semantics(frame, op, *map(_read_only, flatten(operands)))
+        returned = semantics(frame, op, *map(_read_only, flatten(op.without_shapes(operands))))
     except (Error, MemoryError):
         raise
     except Exception as error:

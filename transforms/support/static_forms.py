@@ -86,7 +86,8 @@ def make_static(op: hlo.HloOp, symbols: Symbols) -> hlo.HloOp | None:
     """Replace an op by its static form, if its sizes are known. Gives the new op."""
     if not (ops := _static_form(op, symbols)):
         return None
-    ops[-1].attributes = {} if isinstance(op, hlo.CustomCallOp) else op.attributes
+    if not isinstance(op, hlo.CustomCallOp):
+        ops[-1].attributes = op.attributes
     replace(op, ops, ops[-1].results)
     return ops[-1]
 
@@ -100,6 +101,9 @@ def _static_form(op: hlo.HloOp, symbols: Symbols) -> list[hlo.HloOp]:
         count = dynamic_calls.data_operands(op)
         sizes = known_sizes(op.operands[count:])
         return [dynamic_calls.static_form(op, op.operands[:count], sizes, symbols)] if sizes else []
+    if isinstance(op, hlo.CustomCallOp):
+        shapes = known_sizes([op.operands[index] for index in op.shape_operands])
+        return [dynamic_calls.with_shapes(op, shapes)] if shapes else []
     if isinstance(op, hlo.SetDimensionSizeOp) and (sizes := known_sizes([op.size])):
         limits, size = list(shape := shape_of(op.operand)), int(sizes[0])
         if DYNAMIC not in shape and op.padding_for(shape, size)[op.axis] <= 0:
