@@ -167,6 +167,13 @@ class Program:
             _require_path(file)
         save(self, path, weights, syntax)
 
+    def __deepcopy__(self, memo: object) -> "Program":
+        return self._copy()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickled as its text, since following the links between ops would overflow the stack."""
+        return parse, (self.text(),)
+
     def __str__(self) -> str:
         return self.text()
 

@@ -4,8 +4,7 @@
       ->
     %y = (%x - %mean) / sqrt(%variance + epsilon) * %scale + %offset
 
-A type narrower than f32 is widened for the arithmetic, since epsilon may not fit it. A dynamic
-shape is refused: there is no static broadcast to it.
+A type narrower than f32 is widened for the arithmetic, since epsilon may not fit it.
 """
 
 from dataclasses import dataclass
@@ -13,16 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from irkit.dialects import hlo
-from irkit.dialects.diagnostics import remark
 from irkit.dialects.elements import element_type, working_dtype
-from irkit.dialects.tensors import dtype_of, element_of, is_static, shape_of, tensor_type
-from irkit.transforms.support.constants import constant
-from irkit.transforms.support.positions import replace_value
+from irkit.dialects.tensors import dtype_of
+from irkit.transforms.support.building import Builder
 
 
 @dataclass(frozen=True)
@@ -33,36 +29,22 @@ class ExpandBatchNorm(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for norm in [n for n in op.walk() if isinstance(n, hlo.BatchNormInferenceOp)]:
-            if all(map(is_static, (*norm.operands, norm.result))):
-                replace_value(norm.result, _arithmetic(norm))
-                Rewriter.erase_op(norm)
-            else:
-                remark("not expanded: its shapes are dynamic", norm)
+            _expand(norm)
 
 
-def _arithmetic(norm: hlo.BatchNormInferenceOp) -> list[Operation]:
-    ops: list[Operation] = []
-
-    def emit(op: Operation) -> SSAValue:
-        ops.append(op)
-        return op.results[0]
-
-    def convert(value: SSAValue, element: Attribute) -> SSAValue:
-        type = tensor_type(shape_of(value), element)
-        return value if element_of(value) == element else emit(hlo.ConvertOp.of(value, type=type))
-
-    wide = element_type(working_dtype(dtype_of(norm.result)))
-    value, scale, offset, mean, variance = (convert(operand, wide) for operand in norm.operands)
-    scalar = emit(constant(np.array(norm.epsilon.value.data), tensor_type((), wide)))
-    epsilon = emit(hlo.BroadcastInDimOp.to(shape_of(variance), scalar))
-    deviation = emit(hlo.SqrtOp.of(emit(hlo.AddOp.of(variance, epsilon))))
+def _expand(norm: hlo.BatchNormInferenceOp) -> None:
+    build, wide = Builder(norm), element_type(working_dtype(dtype_of(norm.result)))
+    value, scale, offset, mean, variance = (build.convert(v, wide) for v in norm.operands)
+    scalar = build.constant(np.array(norm.epsilon.value.data), wide)
+    epsilon = build.broadcast_like(scalar, variance, [])
+    deviation = build.emit(hlo.SqrtOp.of(build.emit(hlo.AddOp.of(variance, epsilon))))
     for op_type, vector in (
         (hlo.SubtractOp, mean),
         (hlo.DivideOp, deviation),
         (hlo.MultiplyOp, scale),
         (hlo.AddOp, offset),
     ):
-        spread = emit(hlo.BroadcastInDimOp.to(shape_of(value), vector, [norm.axis]))
-        value = emit(op_type.of(value, spread))
-    convert(value, element_of(norm.result))
-    return ops
+        spread = build.broadcast_like(vector, norm.operands[0], [norm.axis])
+        value = build.emit(op_type.of(value, spread))
+    build.replace(norm.result, build.cast(value, norm.result.type))
+    Rewriter.erase_op(norm)

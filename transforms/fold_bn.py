@@ -18,22 +18,28 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import Rewriter
 
 from irkit.dialects import flow, hlo
 from irkit.dialects.diagnostics import handled_by, remark, warn
 from irkit.dialects.elements import Array, narrow
-from irkit.dialects.hlo.attributes import int_array
-from irkit.dialects.provenance import derive, position_of
+from irkit.dialects.provenance import position_of
 from irkit.dialects.symbols import referenced_names, symbol_name
-from irkit.dialects.tensors import compact, dtype_of, element_of, is_static, shape_of, tensor_type
+from irkit.dialects.tensors import compact, dtype_of, element_of, shape_of, tensor_type
 from irkit.interpreters.reference.layout import align
 from irkit.transforms.inline import Inline
-from irkit.transforms.support.affine_chains import LINEAR, SCALING, Chain, ChainFinder
+from irkit.transforms.support.affine_chains import (
+    LINEAR,
+    SCALING,
+    Chain,
+    ChainFinder,
+    Layer,
+    only_measures,
+)
+from irkit.transforms.support.building import Builder
 from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols, is_internal
 from irkit.transforms.support.constants import constant
 from irkit.transforms.support.parameters import Unknown
-from irkit.transforms.support.positions import replace_value
 
 _CALLS = (func.CallOp, hlo.CompositeOp)
 
@@ -105,59 +111,44 @@ def _fold(chain: Chain) -> str | None:
     rounded = narrow(exact, dtype_of(layer.kernel))
     if misfit := _misfit(exact, rounded, set(layer.features.values())):
         return f"the folded kernel {misfit} in {element_of(layer.kernel)}"
-    bias: list[Operation] = []
     if shift is not None:
         if not np.isfinite(shift := narrow(shift, dtype_of(last))).all():
             return f"the folded bias is not finite in {element_of(last)}"
         # The scaled sums are the results less the bias, and may be far larger than any value was.
         if (np.abs(shift) > ml_dtypes.finfo(shift.dtype).max / 2).any():
             return f"the folded bias leaves the sums no room in {element_of(last)}"
-        if not (bias := _spread(shift, chain)):
-            return "the shapes are dynamic, and no broadcast shows how to reach them"
-
-    # Always a new constant: the old one may have other users.
-    kernel = constant(rounded, layer.kernel.type)
-    derive(kernel, layer.op)
-    Rewriter.insert_op(kernel, InsertPoint.before(layer.op))
-    layer.op.operands[layer.kernel_index] = kernel.result
-    value: SSAValue = layer.op.results[0]
-    if dtype_of(value).itemsize < dtype_of(last).itemsize:
-        # The scaled sums may not fit the narrow type that the plain ones did.
-        value = Rewriter.replace_value_with_new_type(
-            value, tensor_type(shape_of(value), element_of(last))
-        )
-    ops = (
-        []
-        if value.type == last.type
-        else [hlo.ConvertOp.create(operands=[value], result_types=[last.type])]
-    )
-    if bias:
-        ops += [*bias, hlo.AddOp.of(ops[0].results[0] if ops else value, bias[-1].results[0])]
-    if ops:
-        replace_value(last, ops)
-    else:
-        last.replace_all_uses_with(value)
+    _rewrite(chain, rounded, shift)
     return None
 
 
-def _spread(bias: Array, chain: Chain) -> list[Operation]:
-    """A constant with one value for each feature, and its broadcast to the result's shape."""
-    shape, features = shape_of(chain.last), sorted(chain.layer.features)
+def _rewrite(chain: Chain, kernel: Array, bias: Array | None) -> None:
+    layer, last = chain.layer, chain.last
+    # Always a new constant: the old one may have other users.
+    scaled = Builder(layer.op).emit(constant(kernel, layer.kernel.type))
+    layer.op.operands[layer.kernel_index] = scaled
+    sums: SSAValue = layer.op.results[0]
+    if dtype_of(sums).itemsize < dtype_of(last).itemsize:
+        # The scaled sums may not fit the narrow type that the plain ones did.
+        wider = tensor_type(shape_of(sums), element_of(last))
+        sums = Rewriter.replace_value_with_new_type(sums, wider)
+    for step in chain.steps:
+        step.results[0].replace_uses_with_if(sums, only_measures)
+    build = Builder(last.op)
+    value = build.cast(sums, last.type)
+    if bias is not None:
+        spread = _spread(build, bias, layer, value)
+        value = build.emit(hlo.AddOp.create(operands=[value, spread], result_types=[last.type]))
+    build.replace(last, value)
+
+
+def _spread(build: Builder, bias: Array, layer: Layer, sums: SSAValue) -> SSAValue:
+    """A constant with one value for each feature, broadcast to the shape of the sums."""
+    features = sorted(layer.features)
     axes = [axis for axis in features if len(features) == 1 or bias.shape[axis] != 1]
-    sizes = [shape_of(chain.layer.kernel)[chain.layer.features[axis]] for axis in axes]
+    sizes = [shape_of(layer.kernel)[layer.features[axis]] for axis in axes]
     values = bias.reshape([bias.shape[axis] for axis in axes])
-    small = constant(values, tensor_type(sizes, element_of(chain.last)))
-    if is_static(chain.last):
-        return [small, hlo.BroadcastInDimOp.to(shape, small.result, axes)]
-    for source in (operand.owner for step in chain.steps for operand in step.operands):
-        if isinstance(source, hlo.DynamicBroadcastInDimOp):
-            broadcast = hlo.DynamicBroadcastInDimOp.create(
-                operands=[small.result, source.operands[1]],
-                result_types=[chain.last.type],
-                properties={"broadcast_dimensions": int_array(axes)},
-            )
-            return [small, broadcast]
-    return []
+    small = build.emit(constant(values, tensor_type(sizes, element_of(sums))))
+    return build.broadcast_like(small, sums, axes)
 
 
 def _misfit(exact: Array, rounded: Array, features: set[int]) -> str | None:

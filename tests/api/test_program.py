@@ -1,3 +1,5 @@
+import copy
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -129,3 +131,10 @@ def test_a_repr_is_a_few_lines_whatever_the_size():
     text = repr(irkit.parse("".join(f"func.func @f{i}() {{ return }}" for i in range(100))))
     assert len(text.splitlines()) <= 6
     assert "97 more functions" in text
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda p: pickle.loads(pickle.dumps(p))])
+def test_a_long_program_can_be_copied_and_pickled(duplicate):
+    ops = "".join(f"%{i + 1} = stablehlo.negate %{i} : tensor<f32>\n" for i in range(500))
+    program = irkit.parse(f"func.func @main(%0: tensor<f32>) {{ {ops} return }}")
+    assert str(duplicate(program)) == str(program)

@@ -121,3 +121,25 @@ def test_a_negative_variance_is_left_to_give_its_nan():
     program = irkit.parse(model(weights=weights)).apply("fold-bn")
     assert count(program, "batch_norm_inference") == 1
     assert np.isnan(program.run(IMAGE)).all(axis=(0, 1, 2)).tolist() == [True] + [False] * 7
+
+
+@pytest.mark.parametrize("syntax", ["stablehlo", "xla_hlo"])
+@pytest.mark.parametrize("passes", ["fold-bn", "expand-bn,fold-bn"])
+def test_a_dynamic_batch_folds(run, passes, syntax):
+    text = """
+    !t = tensor<?x2xf32>
+    !v = tensor<2xf32>
+    func.func @main(%x: !t) -> !t {
+      %k = stablehlo.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+      %p = stablehlo.constant dense<[3.0, 15.0]> : !v
+      %0 = stablehlo.dot %x, %k : (!t, tensor<2x2xf32>) -> !t
+      %1 = "stablehlo.batch_norm_inference"(%0, %p, %p, %p, %p)
+        {epsilon = 1.0 : f32, feature_index = 1} : (!t, !v, !v, !v, !v) -> !t
+      %2 = "stablehlo.batch_norm_inference"(%1, %p, %p, %p, %p)
+        {epsilon = 1.0 : f32, feature_index = 1} : (!t, !v, !v, !v, !v) -> !t
+      return %2 : !t
+    }"""
+    x = RNG.standard_normal((3, 2)).astype(np.float32)
+    folded = irkit.parse(irkit.parse(text).apply(passes).text(syntax))
+    assert [count(folded, op) for op in ("add", "multiply", "batch_norm_inference")] == [1, 0, 0]
+    assert_close(run(folded, x), run_on_xla(text.replace("?", "3"), x)[0])

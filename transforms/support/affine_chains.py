@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue, Use
 
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array, Kind, has_dtype, kind_of
@@ -77,7 +77,7 @@ class ChainFinder:
         value, total, steps = op.results[0], Affine(_ONE), list[Operation]()
         while found := next(self._steps_after(value, layer), None):
             user, step = found
-            if value.has_more_than_one_use():
+            if sum(not only_measures(use) for use in value.uses) > 1:
                 step = Unknown("the value that it normalizes has a second user")
             if isinstance(step, Unknown):
                 self._blame(value, layer, step)
@@ -178,6 +178,11 @@ class ChainFinder:
         if isinstance(op, hlo.AddOp):
             return Affine(_ONE, values)
         return Affine(_ONE, -values) if position == 0 else Affine(-_ONE, values)
+
+
+def only_measures(use: Use) -> bool:
+    """Such a user sees the shape alone, which every value of a chain shares."""
+    return isinstance(use.operation, hlo.GetDimensionSizeOp)
 
 
 def _is_float(value: SSAValue) -> bool:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from xdsl.dialects.builtin import ModuleOp
+import numpy as np
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -10,7 +11,7 @@ from irkit.dialects import hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.hlo.attributes import int_array
 from irkit.dialects.provenance import derive
-from irkit.dialects.tensors import Shape, element_of, is_static, shape_of, tensor_type
+from irkit.dialects.tensors import DYNAMIC, Shape, element_of, is_static, shape_of, tensor_type
 from irkit.transforms.support.constants import constant
 from irkit.transforms.support.host import host_blocks
 
@@ -37,6 +38,7 @@ class Builder:
     def __init__(self, source: Operation, point: InsertPoint | None = None) -> None:
         self._source, self._point = source, point or InsertPoint.before(source)
         self._made: set[Operation] = set()
+        self._sizes: dict[SSAValue, SSAValue] = {}
 
     def emit(self, op: Operation) -> SSAValue:
         derive(op, self._source)
@@ -88,6 +90,37 @@ class Builder:
 
     def broadcast(self, value: SSAValue, shape: Shape, axes: Iterable[int]) -> SSAValue:
         return self.emit(hlo.BroadcastInDimOp.to(shape, value, axes))
+
+    def broadcast_like(self, value: SSAValue, model: SSAValue, axes: Iterable[int]) -> SSAValue:
+        """To the shape of `model`, which is measured at run time if it is dynamic."""
+        shape = shape_of(model)
+        if DYNAMIC not in shape:
+            return self.broadcast(value, shape, axes)
+        if model not in self._sizes:
+            sizes = [self._size(model, axis) for axis in range(len(shape))]
+            joined = hlo.ConcatenateOp.of(*sizes, dimension=IntegerAttr(0, i64))
+            self._sizes[model] = self.emit(joined)
+        op = hlo.DynamicBroadcastInDimOp.create(
+            operands=[value, self._sizes[model]],
+            result_types=[tensor_type(shape, element_of(value))],
+            properties={"broadcast_dimensions": int_array(axes)},
+        )
+        return self.emit(op)
+
+    def _size(self, value: SSAValue, axis: int) -> SSAValue:
+        if (size := shape_of(value)[axis]) != DYNAMIC:
+            return self.constant(np.array([size], np.int32), i32)
+        measured = hlo.GetDimensionSizeOp.of(value, dimension=IntegerAttr(axis, i64))
+        return self.reshape(self.emit(measured), (1,))
+
+    def convert(self, value: SSAValue, element: Attribute) -> SSAValue:
+        return self.cast(value, tensor_type(shape_of(value), element))
+
+    def cast(self, value: SSAValue, type: Attribute) -> SSAValue:
+        """To another element type, or to a type that knows more or less of the same shape."""
+        if value.type == type:
+            return value
+        return self.emit(hlo.ConvertOp.create(operands=[value], result_types=[type]))
 
     def reshape(self, value: SSAValue, shape: Shape) -> SSAValue:
         if shape == shape_of(value):

@@ -1,4 +1,4 @@
-// RUN: irkit-opt --split-input-file --pass expand-bn --remarks --verify-diagnostics %s | FileCheck %s
+// RUN: irkit-opt --split-input-file --pass expand-bn %s | FileCheck %s
 
 // CHECK-LABEL: @half_precision_is_computed_in_f32
 // CHECK: stablehlo.constant dense<2.500000e-01> : tensor<f32>
@@ -18,9 +18,10 @@ func.func @half_precision_is_computed_in_f32(%x: tensor<3x2xf16>, %p: !v) -> ten
 }
 
 // CHECK-LABEL: @dynamic
-// CHECK-NEXT: stablehlo.batch_norm_inference
+// CHECK: stablehlo.get_dimension_size %x, dim = 0
+// CHECK-NOT: stablehlo.get_dimension_size
+// CHECK-COUNT-4: stablehlo.dynamic_broadcast_in_dim
 func.func @dynamic(%x: tensor<?x2xf16>, %p: !v) -> tensor<?x2xf16> {
-  // expected-remark @+1 {{not expanded: its shapes are dynamic}}
   %y = "stablehlo.batch_norm_inference"(%x, %p, %p, %p, %p) {epsilon = 0.25 : f32, feature_index = 1}
     : (tensor<?x2xf16>, !v, !v, !v, !v) -> tensor<?x2xf16>
   return %y : tensor<?x2xf16>
