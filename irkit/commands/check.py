@@ -35,7 +35,7 @@ def _check(options: argparse.Namespace) -> int:
 
     for path in options.files:
         try:
-            with progress(f"checking {path}"):
+            with progress(f"checking {path}", enabled=path != "-"):
                 verdict = check_file(path, prepare, pipeline)
         except Exception as error:  # one file must not keep the others from being checked
             verdict = Verdict("FAIL", path, describe_unexpected(error))

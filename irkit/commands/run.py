@@ -79,8 +79,10 @@ def _run(options: argparse.Namespace) -> int:
             raise UsageError(f"--output takes @FILE or -; did you mean '@{output}'?")
     given = list(map(parse_value, options.input))
     expected = list(map(parse_value, options.expected_output))
-    with progress(f"reading {options.program}"):
-        program = reader.read(read_source(options.program))
+    source = read_source(options.program)  # before the spinner, which would hide what is typed
+    with progress(f"reading {source.name}"):
+        program = reader.read(source)
+        del source
         run_passes(reader.passes, program.context, program.module)
     function = select_function(program.module, options.function)
     name, count = function.sym_name.data, len(result_types(function))
