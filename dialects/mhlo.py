@@ -6,9 +6,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from irkit.dialects import chlo, hlo, syntax
+from irkit.dialects.constraints import require
 from irkit.dialects.errors import UnsupportedError
-from irkit.dialects.hlo.attributes import int_attr
+from irkit.dialects.hlo.attributes import int_array, int_attr
 from irkit.dialects.stablehlo import StableHLO, StableHloSpelling, array_to_tensor
+from irkit.dialects.tensors import element_of, shape_of, tensor_type, to_numpy
 
 _LEFT_TO_CHLO = (
     *(chlo.AcosOp, chlo.AcoshOp, chlo.AsinOp, chlo.AsinhOp, chlo.AtanhOp),
@@ -25,6 +27,7 @@ class MhloSpelling(StableHloSpelling):
     name = "mhlo"
     aliases = {  # noqa: RUF012
         **{_mhlo_name(op.name): op for op in (*StableHLO.operations, *_LEFT_TO_CHLO)},
+        "mhlo.bitcast": hlo.ReshapeOp,
         "mhlo.copy": hlo.ConvertOp,
         "mhlo.dynamic-slice": hlo.DynamicSliceOp,
         "mhlo.dynamic-update-slice": hlo.DynamicUpdateSliceOp,
@@ -40,6 +43,8 @@ class MhloSpelling(StableHloSpelling):
         return super().parse_custom(parser, op_type)
 
     def normalize(self, op: Operation, name: str) -> list[Operation]:
+        if name == "mhlo.bitcast":
+            return _expand_bitcast(op)
         if isinstance(op, chlo.TopKOp):
             for table in (op.properties, op.attributes):
                 if not table.pop("largest", True):
@@ -70,6 +75,32 @@ def _written(value: Attribute) -> Attribute:
         name = _mhlo_name(value.name)
         return UnregisteredAttr.with_name_and_type(name, False)(name, False, False, str(value.data))
     return array_to_tensor(value) if isinstance(value, DenseArrayBase) else value
+
+
+def _expand_bitcast(op: Operation) -> list[Operation]:
+    """Compiled HLO reads one piece of memory in another shape and with another layout."""
+    require(len(op.operands) == len(op.results) == 1, "a bitcast has one operand and one result")
+    (value,), (result,) = op.operands, op.results
+    if element_of(value) != element_of(result):
+        raise UnsupportedError("mhlo.bitcast to another element type is not supported")
+    source = _memory_order(op, "source_layout", len(shape_of(value)))
+    target = _memory_order(op, "result_layout", len(shape_of(result)))
+    as_stored = tensor_type([shape_of(result)[axis] for axis in target], element_of(result))
+    op.operands = ()
+    stored = hlo.TransposeOp.of(value, permutation=int_array(source))
+    reshaped = hlo.ReshapeOp.of(stored.result, type=as_stored)
+    back = int_array(map(target.index, range(len(target))))
+    read = hlo.TransposeOp.of(reshaped.result, permutation=back)
+    read.attributes, read.location = op.attributes, op.location
+    return [stored, reshaped, read]
+
+
+def _memory_order(op: Operation, name: str, rank: int) -> list[int]:
+    """Takes a layout off the op, and gives its axes with the slowest first."""
+    layout, row_major = op.attributes.pop(name, None), list(range(rank))
+    order = row_major if layout is None else to_numpy(layout).tolist()[::-1]
+    require(sorted(order) == row_major, f"{name} must name each axis once")
+    return order
 
 
 def _parse_top_k(parser: Parser) -> Operation:

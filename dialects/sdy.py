@@ -221,7 +221,9 @@ class ComputationOp(IRDLOperation):
             )
             text = f"{{{', '.join(axes)}}}"
             known["manual_axes"] = _attribute(parser, "sdy.manual_axes", text, is_opaque=True)
-        arguments = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_argument)
+        arguments = parser.parse_comma_separated_list(
+            parser.Delimiter.PAREN, lambda: syntax.parse_located_argument(parser)
+        )
         body = parser.parse_region(arguments)
         known |= parser.parse_optional_attr_dict()
         return syntax.assemble(cls, *syntax.parse_signature(parser, names), known, [body])

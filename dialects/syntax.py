@@ -51,6 +51,13 @@ def parse_operands(parser: Parser) -> list[UnresolvedOperand]:
     return operands or []
 
 
+def parse_located_argument(parser: Parser) -> Parser.Argument:
+    """`%a: t`, and the `loc(...)` that follows it in a text with debug info."""
+    argument = parser.parse_argument()
+    argument.location = parser.parse_optional_location()
+    return argument
+
+
 def parse_signature(
     parser: Parser, operands: Sequence[UnresolvedOperand]
 ) -> tuple[Sequence[SSAValue], Sequence[Attribute]]:

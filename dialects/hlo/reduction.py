@@ -150,19 +150,13 @@ def _parse_applied_op(parser: Parser) -> type[BinaryOp]:
 
 def _parse_reducer(parser: Parser) -> Region:
     """The arguments are written in a pair for each input, but the block has all totals first."""
-
-    def argument() -> Parser.Argument:
-        parsed = parser.parse_argument()
-        parser.parse_optional_location()
-        return parsed
-
     parser.parse_keyword("reducer")
     totals: list[Parser.Argument] = []
     elements: list[Parser.Argument] = []
     while parser.parse_optional_punctuation("("):
-        totals.append(argument())
+        totals.append(syntax.parse_located_argument(parser))
         parser.parse_punctuation(",")
-        elements.append(argument())
+        elements.append(syntax.parse_located_argument(parser))
         parser.parse_punctuation(")")
     return parser.parse_region([*totals, *elements])
 

@@ -127,3 +127,13 @@ def _svd(frame: Frame, op: hlo.CustomCallOp, a: Array) -> list[Array]:
 def _is_square(op: hlo.CustomCallOp, result: int) -> bool:
     *_, rows, columns = shape_of(op.results[result])
     return rows == columns or DYNAMIC in (rows, columns)
+
+
+@custom_call(*_targets("geev"))
+def _eig(frame: Frame, op: hlo.CustomCallOp, a: Array) -> list[Array]:
+    """The values of a real matrix come as their real and their imaginary parts."""
+    values, right, info = _with_info(np.linalg.eig, a)
+    if _letter(op, "compute_left") == "V":
+        raise UnsupportedError(f"@{op.target} has no kernel for left eigenvectors")
+    parts = [values] if a.dtype.kind == "c" else [values.real, values.imag]
+    return [*parts, np.zeros_like(right), right, info]

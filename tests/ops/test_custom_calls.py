@@ -173,6 +173,14 @@ def test_lapack_routines_match_xla(dtype, batch):
         assert_close(actual, expected)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_each_eigenvector_is_scaled_by_its_eigenvalue(dtype):
+    a = np.array([[[0, -2], [3, 1]], [[2, 1], [0, 5]]], dtype)
+    values, vectors = irkit.parse(export(jnp.linalg.eig, a)).run(a)
+    assert_close(a @ vectors, vectors * values[..., None, :])
+    assert_close(values.prod(-1), np.array([6, 10], values.dtype))
+
+
 def test_one_bad_matrix_spoils_only_its_own_result():
     stack = np.float32([[[4, 0], [0, 9]], [[1, 2], [2, 1]]])
     factors = irkit.parse(export(jnp.linalg.cholesky, stack)).run(stack)

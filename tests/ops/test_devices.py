@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -20,7 +21,8 @@ def whole(x):
     return sum(shard_alike(x, jax.lax.with_sharding_constraint(x @ x, tiles)))
 parts = jax.shard_map(lambda x: x[::-1], mesh=mesh, in_specs=jax.P("a"), out_specs=jax.P("a"))
 x = np.ones((4, 4), np.float32)
-print(*(jax.jit(f, in_shardings=tiles).lower(x).as_text() for f in (whole, parts)), sep="// -----")
+for function, debug_info in ((whole, False), (parts, False), (parts, True)):
+    print(jax.jit(function, in_shardings=tiles).lower(x).as_text(debug_info=debug_info), "// -----")
 """
 X = np.arange(16, dtype=np.float32).reshape(4, 4)
 
@@ -29,7 +31,7 @@ X = np.arange(16, dtype=np.float32).reshape(4, 4)
 def sharded():
     environment = os.environ | {"JAX_PLATFORMS": "cpu"}
     text = subprocess.check_output([sys.executable, "-c", SHARDED], text=True, env=environment)
-    return list(map(irkit.parse, text.split("// -----")))
+    return list(map(irkit.parse, text.split("// -----")[:-1]))
 
 
 def test_sharding_changes_no_value(run, sharded):
@@ -46,9 +48,14 @@ def test_xla_runs_a_stripped_program_on_one_device(sharded):
 @pytest.mark.parametrize("syntax", ["stablehlo", "generic"])
 def test_jax_reads_our_sdy_ops_as_it_wrote_them(sharded, syntax):
     with jax.interpreters.mlir.make_ir_context():
-        for program in sharded:
+        for program in sharded[:2]:
             reprinted = str(jax.interpreters.mlir.ir.Module.parse(program.text(syntax)))
             assert str(irkit.parse(reprinted)) == str(program)
+
+
+def test_the_arguments_of_a_manual_computation_keep_their_locations(sharded):
+    text = str(irkit.parse(str(sharded[2])))
+    assert re.search(r"manual_axes=.* \(%arg1: tensor<2x4xf32> loc\(", text)
 
 
 def test_a_manual_computation_on_several_devices_is_unsupported(run, sharded):

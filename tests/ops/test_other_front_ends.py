@@ -48,6 +48,36 @@ def test_a_top_k_of_the_smallest_is_refused_by_name():
         irkit.parse(text)
 
 
+def bitcast(source_layout, result_layout, result="4x3x2xi32"):
+    return f"""func.func @main(%x: tensor<2x12xi32>) -> tensor<{result}> {{
+      %y = mhlo.bitcast %x {{
+        source_layout = dense<{source_layout}> : tensor<2xindex>,
+        result_layout = dense<{result_layout}> : tensor<3xindex>
+      }} : (tensor<2x12xi32>) -> tensor<{result}>
+      return %y : tensor<{result}>
+    }}"""
+
+
+def test_a_bitcast_reads_the_same_memory_in_another_layout(run):
+    memory = np.arange(24, dtype=np.int32)
+    x = np.ndarray((2, 12), np.int32, memory, strides=(4, 8))
+    y = np.ndarray((4, 3, 2), np.int32, memory, strides=(12, 4, 48))
+    np.testing.assert_array_equal(run(irkit.parse(bitcast([0, 1], [1, 0, 2])), x), y)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (bitcast([0, 0], [1, 0, 2]), "source_layout must name each axis once"),
+        (bitcast([0, 1], [1, 0, 2], "4x3x2xf32"), "another element type"),
+    ],
+    ids=["layout", "element"],
+)
+def test_a_bitcast_that_cannot_be_followed_is_refused(text, complaint):
+    with pytest.raises(irkit.Error, match=complaint):
+        irkit.parse(text)
+
+
 def test_mlir_reads_the_random_ops_in_mhlo_and_we_read_its_answer():
     def function(state):
         return lax.rng_bit_generator(state, (4,)), lax.rng_uniform(0.0, 1.0, (4,))
