@@ -29,8 +29,8 @@ from irkit.interpreters.engine import blas
 from irkit.zoo import MODELS
 
 CASES = (
-    *("resnet50:224:1", "resnet50:224:8", "resnet50:32:1", "resnet50:128:4", "resnet50:320:1"),
-    *("transformer", "mobilenet", "unet", "recommender"),
+    *("resnet50:224:1", "resnet50:224:8", "resnet50:32:1", "resnet50:64:1", "resnet50:128:1"),
+    *("resnet50:128:4", "resnet50:320:1", "transformer", "mobilenet", "unet", "recommender"),
 )
 """A model of the zoo, and optionally its size and batch."""
 
@@ -72,12 +72,22 @@ def sgemm_peak() -> float:
     return 2 * len(matrix) ** 3 / min(times) / 1e9
 
 
+def random_inputs(program: irkit.Program) -> list[np.ndarray]:
+    """Ids range over whole tables, since a few rows would stay in the cache."""
+    rows = [shape_of(op.operand)[0] for op in program.module.walk() if isinstance(op, hlo.GatherOp)]
+    rng = np.random.default_rng(0)
+    return [
+        rng.integers(min(rows), size=x.shape, dtype=x.dtype) if x.dtype.kind == "i" else x
+        for x in with_random_rest(select_function(program.module, None), [], seed=0)
+    ]
+
+
 def prepare(case: str, folder: Path) -> irkit.Program:
     model, *sizes = case.split(":")
     program = MODELS[model](**dict(zip(("size", "batch"), map(int, sizes), strict=False)))
     program.save(folder / "model.mlir", weights=folder / "weights.safetensors")
     program.apply("fold-bn").save(folder / "folded.mlir", syntax="stablehlo")
-    inputs = with_random_rest(select_function(program.module, None), [], seed=0)
+    inputs = random_inputs(program)
     for index, array in enumerate(inputs):
         np.save(folder / f"input{index:03}.npy", array)
     if model == "resnet50":

@@ -173,7 +173,7 @@ def _drop_constants(launch: dispatch.LaunchOp) -> None:
     owners = dict.fromkeys(value.owner for value in launch.operands)
     launch.operands = ()
     for owner in owners:
-        if isinstance(owner, hlo.ConstantOp) and not owner.result.uses:
+        if isinstance(owner, hlo.ConstantOp) and is_present(owner.value) and not owner.result.uses:
             Rewriter.erase_op(owner)
             del owner.properties["value"]  # the op is in a cycle, and may linger
 

@@ -101,3 +101,14 @@ def test_weights_can_be_bound_after_compiling(run, apart, tmp_path):
 def test_a_program_with_elided_constants_does_not_run(run):
     with pytest.raises(irkit.Error, match="elided"):
         run(irkit.parse(irkit.parse(MODEL, WEIGHTS).text(elide_above=1)), X)
+
+
+def test_an_absent_kernel_is_named_though_the_engine_would_pack_it(run):
+    program = irkit.parse("""
+    func.func @main(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+      %w = stablehlo.constant dense_resource<kernel> : tensor<2x2xf32>
+      %y = stablehlo.dot %x, %w : (tensor<1x2xf32>, tensor<2x2xf32>) -> tensor<1x2xf32>
+      return %y : tensor<1x2xf32>
+    }""")
+    with pytest.raises(irkit.Error, match="give it with --weights"):
+        run(program, np.ones((1, 2), np.float32))
