@@ -9,6 +9,7 @@ from typing import Any
 from irkit.dialects.diagnostics import Diagnostic, handled_by
 from irkit.dialects.errors import Error, UsageError, clip, render, suggestion
 from irkit.dialects.text import Source, new_context
+from irkit.files import read_source
 from irkit.pipeline import resolve_passes
 from irkit.plugins import load_plugins
 from irkit.program import Program, from_source, split_names
@@ -165,6 +166,9 @@ class Reader:
             self.plugins.dialects, allow_unregistered=options.allow_unregistered_dialect
         )
         self._weights = options.weights
+
+    def source(self, path: str) -> Source:
+        return read_source(path)
 
     def read(self, source: Source) -> Program:
         return from_source(source, self._weights, self.context)

@@ -14,7 +14,7 @@ from irkit.commands.expectations import unmet
 from irkit.dialects.diagnostics import Diagnostic, handled_by, note
 from irkit.dialects.errors import Error, UsageError, plural
 from irkit.dialects.text import SYNTAXES, Source, print_module
-from irkit.files import read_source, replacing
+from irkit.files import replacing
 from irkit.pipeline import run_passes
 from irkit.program import Program, save, write
 from irkit.progress import progress
@@ -81,7 +81,7 @@ class _Job:
             return 0
         if options.split_input_file and options.save_weights:
             raise UsageError("--save-weights takes one program, so not --split-input-file")
-        source = read_source(options.input)
+        source = self._reader.source(options.input)
         programs = list(
             map(self._attempt, source.split() if options.split_input_file else [source])
         )

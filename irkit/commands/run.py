@@ -15,7 +15,7 @@ from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.entry import select_function
 from irkit.dialects.errors import CheckError, Error, UsageError, clip, plural
 from irkit.entry_points import result_types, with_random_rest
-from irkit.files import read_source, replacing, write_array
+from irkit.files import replacing, write_array
 from irkit.interpreters.reference.comparison import mismatch
 from irkit.pipeline import run_passes
 from irkit.progress import progress
@@ -79,7 +79,7 @@ def _run(options: argparse.Namespace) -> int:
             raise UsageError(f"--output takes @FILE or -; did you mean '@{output}'?")
     given = list(map(parse_value, options.input))
     expected = list(map(parse_value, options.expected_output))
-    source = read_source(options.program)  # before the spinner, which would hide what is typed
+    source = reader.source(options.program)  # before the spinner, which would hide what is typed
     with progress(f"reading {source.name}"):
         program = reader.read(source)
         del source
