@@ -31,11 +31,8 @@ from irkit.dialects.symbols import Symbols, SymbolUser
 from irkit.dialects.tensors import constant_type
 
 
-@irdl_op_definition
-class VariableOp(IRDLOperation, SymbolUser):
-    """`flow.variable @name [mutable] [init(@function)] (value | : type)`"""
-
-    name = "flow.variable"
+class GlobalOp(IRDLOperation, SymbolUser):
+    """`@name [mutable] [init(@function)] (value | : type)`"""
 
     sym_name = prop_def(SymbolNameConstraint())
     type = prop_def(TypeAttribute)
@@ -94,6 +91,11 @@ class VariableOp(IRDLOperation, SymbolUser):
         printer.print_string(" : " if self.initial_value is None else " ")
         printer.print_attribute(self.type if self.initial_value is None else self.initial_value)
         printer.print_op_attributes(self.attributes, print_keyword=True)
+
+
+@irdl_op_definition
+class VariableOp(GlobalOp):
+    name = "flow.variable"
 
 
 class VariableUserOp(IRDLOperation, SymbolUser):

@@ -12,12 +12,13 @@ from irkit.dialects.check import Check
 from irkit.dialects.chlo import CHLO
 from irkit.dialects.dispatch import Dispatch
 from irkit.dialects.flow import Flow
+from irkit.dialects.hal import HAL
 from irkit.dialects.iree import IREE
 from irkit.dialects.quant import Quant
 from irkit.dialects.sdy import Sdy
 from irkit.dialects.stablehlo import StableHLO
 
-DIALECTS = (Check, CHLO, Dispatch, Flow, IREE, Quant, Sdy, StableHLO)
+DIALECTS = (Check, CHLO, Dispatch, Flow, HAL, IREE, Quant, Sdy, StableHLO)
 
 
 @cache
