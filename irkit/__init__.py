@@ -7,16 +7,19 @@ y = folded.run(x)
 
 from irkit.dialects.diagnostics import ProgramWarning
 from irkit.dialects.errors import CheckError, Error, UnsupportedError, UsageError
+from irkit.dialects.limits import LimitError, limited
 from irkit.interpreters.reference.custom_calls import register_custom_call
 from irkit.program import Program, load, parse
 
 __all__ = [
     "CheckError",
     "Error",
+    "LimitError",
     "Program",
     "ProgramWarning",
     "UnsupportedError",
     "UsageError",
+    "limited",
     "load",
     "parse",
     "register_custom_call",

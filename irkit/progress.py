@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from irkit.dialects.errors import printable
@@ -11,9 +11,15 @@ _PATIENCE_SECONDS = 1.0
 
 
 @contextmanager
-def progress(activity: str, *, enabled: bool = True) -> Iterator[None]:
+def progress(activity: str, *, enabled: bool = True) -> Iterator[Callable[[str], None]]:
+    """Gives a function that changes what the spinner says."""
+
+    def update(new_activity: str) -> None:
+        nonlocal activity
+        activity = new_activity
+
     if not enabled or not sys.stderr.isatty():
-        yield
+        yield update
         return
     with ExitStack() as shown:
 
@@ -23,15 +29,20 @@ def progress(activity: str, *, enabled: bool = True) -> Iterator[None]:
             from rich.spinner import Spinner
             from rich.text import Text
 
-            spinner, console = Spinner("dots", Text(printable(activity))), Console(stderr=True)
+            spinner, console = Spinner("dots"), Console(stderr=True)
+
+            def frame() -> Spinner:
+                spinner.update(text=Text(printable(activity)))
+                return spinner
+
             shown.enter_context(
-                Live(spinner, console=console, transient=True, redirect_stdout=False)
+                Live(get_renderable=frame, console=console, transient=True, redirect_stdout=False)
             )
 
         timer = threading.Timer(_PATIENCE_SECONDS, show)
         timer.start()
         try:
-            yield
+            yield update
         finally:
             timer.cancel()
             timer.join()

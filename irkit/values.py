@@ -20,6 +20,7 @@ from irkit.dialects.elements import (
     widen,
 )
 from irkit.dialects.errors import Error, clip, plural, suggestion
+from irkit.dialects.limits import require_memory
 from irkit.dialects.tensors import DYNAMIC, Shape, dtype_of, element_of, shape_of, shapes_agree
 from irkit.files import read_array
 
@@ -113,6 +114,7 @@ def random_value(type: Attribute, generator: np.random.Generator) -> Array:
     shape, dtype = shape_of(type), dtype_of(type)
     if DYNAMIC in shape:
         raise Error(f"no random value can be drawn for a {type}, whose shape is open")
+    require_memory(8 * math.prod(shape), f"a random {type}")
     if kind_of(dtype) in Kind.INEXACT:
         return narrow(generator.standard_normal(shape), dtype)
     return np.asarray(generator.integers(0, 2, shape)).astype(dtype)
@@ -138,6 +140,7 @@ def conform(value: object, type: Attribute, what: str) -> Array:
         target not in Kind.INEXACT or (source, target) == (Kind.COMPLEX, Kind.FLOAT)
     ):
         raise Error(f"{what} must be {wanted}, not {type_name(array)}")
+    require_memory(8 * array.size, f"converting {what}")
     converted = narrow(widen(array), dtype)
     before, after = widen(array), widen(converted)
     is_kept = (

@@ -4,8 +4,10 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+from irkit.commands.limits import add_limit_flags, limited_by
 from irkit.dialects.diagnostics import Diagnostic, handled_by
 from irkit.dialects.errors import Error, UsageError, clip, render, suggestion
 from irkit.dialects.text import Source, new_context
@@ -35,6 +37,7 @@ class Command(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+        add_limit_flags(self)
 
     def add_reading_flags(self) -> None:
         add = self.add_argument
@@ -70,12 +73,12 @@ class Command(argparse.ArgumentParser):
         )
         add("--remarks", action="store_true", help="say why a fold or a fusion was refused")
 
-    def add_engine_flag(self, default: str) -> None:
+    def add_engine_flag(self, default: str | None, explained: str = "%(default)s") -> None:
         self.add_argument(
             "--engine",
             choices=("fast", "reference"),
             default=default,
-            help="fast compiles first; reference runs the IR as it stands (default: %(default)s)",
+            help=f"fast compiles first; reference runs the IR as it stands (default: {explained})",
         )
 
         self.add_argument(
@@ -122,7 +125,8 @@ class Command(argparse.ArgumentParser):
     def run(self, body: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
         options = self.parse(argv)
         try:
-            with handled_by(lambda d: self.show(d, remarks=getattr(options, "remarks", False))):
+            show = partial(self.show, remarks=getattr(options, "remarks", False))
+            with limited_by(options), handled_by(show):
                 status = body(options)
             sys.stdout.flush()
             return status
