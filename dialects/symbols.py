@@ -1,12 +1,14 @@
 """Symbols: finding them, checking references to them, and naming new ones."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TypeVar
 
+from xdsl import traits
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
-from xdsl.utils.symbol_table import SymbolTable, SymbolTableCollection
+from xdsl.utils.symbol_table import SymbolTable, get_name_if_symbol
 
 from irkit.dialects.errors import suggestion
 
@@ -17,10 +19,10 @@ class Symbols:
     """Looks symbols up in constant time. Valid until a symbol is added, removed or renamed."""
 
     def __init__(self) -> None:
-        self._tables = SymbolTableCollection()
+        self._tables: dict[Operation, dict[str, Operation]] = {}
 
     def find(self, user: Operation, reference: SymbolRefAttr, kind: type[OpT]) -> OpT:
-        found = self._tables.lookup_nearest_symbol_from(user, reference)
+        found = self.find_optional(user, reference)
         if isinstance(found, kind):
             return found
         if found is not None:
@@ -31,7 +33,33 @@ class Symbols:
         raise VerifyException(f"{reference} is not defined{suggestion(str(reference), names)}")
 
     def find_optional(self, user: Operation, reference: SymbolRefAttr | str) -> Operation | None:
-        return self._tables.lookup_nearest_symbol_from(user, reference)
+        table = user
+        while table is not None and not _is_table(type(table)):
+            table = table.parent_op()
+        if isinstance(reference, str):
+            return self._within(table, reference)
+        found = self._within(table, reference.root_reference.data)
+        for name in reference.nested_references.data:
+            found = self._within(found, name.data)
+            if found is not None and is_private(found):
+                return None
+        return found
+
+    def _within(self, table: Operation | None, name: str) -> Operation | None:
+        if table is None or not _is_table(type(table)):
+            return None
+        if table not in self._tables:
+            self._tables[table] = {
+                symbol.data: op
+                for op in table.regions[0].blocks[0].ops
+                if (symbol := get_name_if_symbol(op)) is not None
+            }
+        return self._tables[table].get(name)
+
+
+@cache
+def _is_table(op_type: type[Operation]) -> bool:
+    return op_type.has_trait(traits.SymbolTable, value_if_unregistered=False)
 
 
 class SymbolUser:

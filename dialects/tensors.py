@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import (
@@ -45,27 +45,43 @@ DYNAMIC = DYNAMIC_INDEX
 ELIDED = "__elided__"
 
 
-def _type(typed: Typed) -> Attribute:
-    return typed.type if isinstance(typed, SSAValue) else typed
+class _Facts(NamedTuple):
+    shape: Shape
+    element: Attribute
+    dtype: DType | None
+    is_static: bool
+
+
+def _facts(typed: Typed) -> _Facts:
+    """Kept on the type, which cannot change: xDSL would work a shape out anew for each question."""
+    type: Any = getattr(typed, "_type", typed)
+    try:
+        return type._irkit_facts
+    except AttributeError:
+        is_shaped = isinstance(type, TensorType | MemRefType)
+        shape, element = (type.get_shape(), type.element_type) if is_shaped else ((), type)
+        dtype = element_dtype(element) if has_dtype(element) else None
+        is_static = isinstance(type, TensorType) and DYNAMIC not in shape and dtype is not None
+        facts = vars(type)["_irkit_facts"] = _Facts(shape, element, dtype, is_static)
+        return facts
 
 
 def shape_of(typed: Typed) -> Shape:
     """The shape of a tensor or a buffer; that of a scalar is empty."""
-    type = _type(typed)
-    return type.get_shape() if isinstance(type, TensorType | MemRefType) else ()
+    return _facts(typed).shape
 
 
 def element_of(typed: Typed) -> Attribute:
-    type = _type(typed)
-    return type.element_type if isinstance(type, TensorType | MemRefType) else type
+    return _facts(typed).element
 
 
 def dtype_of(typed: Typed) -> DType:
-    return element_dtype(element_of(typed))
+    facts = _facts(typed)
+    return element_dtype(facts.element) if facts.dtype is None else facts.dtype
 
 
 def size_of(typed: Typed) -> int:
-    return math.prod(shape_of(typed))
+    return math.prod(_facts(typed).shape)
 
 
 def byte_size(typed: Typed) -> int:
@@ -74,12 +90,7 @@ def byte_size(typed: Typed) -> int:
 
 def is_static(typed: Typed) -> bool:
     """Whether this is a tensor that one numpy array of a known size can hold."""
-    type = _type(typed)
-    return (
-        isinstance(type, TensorType)
-        and DYNAMIC not in type.get_shape()
-        and has_dtype(type.element_type)
-    )
+    return _facts(typed).is_static
 
 
 def shapes_agree(first: Shape, second: Shape) -> bool:
@@ -169,7 +180,7 @@ def to_numpy(attribute: Attribute) -> Array:
         return narrow(np.array(attribute.value.data), dtype_of(attribute.type))
     if not isinstance(attribute, DenseIntOrFPElementsAttr):
         raise _absent(attribute)
-    shape, dtype = attribute.get_shape(), element_dtype(attribute.get_element_type())
+    shape, dtype = shape_of(attribute.type), dtype_of(attribute.type)
     if dtype == np.bool_:
         flat = np.frombuffer(attribute.data.data, np.uint8) != 0
     else:

@@ -33,7 +33,7 @@ RANK_LIMIT = 32
 _PLAIN_TENSOR = re.compile(r"tensor<[\w?]*+>", re.ASCII)
 _HEX_BODY = re.compile(rf'<{SPACE}"0x([^"\n]*+)"{SPACE}>')
 _LITERAL_BODY = re.compile(r'<((?:[^<>"{}/]++|//[^\n]*+)*+)>')
-_LOCATION_ALIAS = re.compile(r"^(#[\w$.-]++) *+= *+(?=loc\()", re.MULTILINE)
+_LOCATION_ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++) *+= *+(?=loc\()", re.MULTILINE)
 _RESOURCE = re.compile(r'(?:"([^"\n]*+)"|\b([\w$.]++))\s*+:\s*+"0x([^"\n]*+)"')
 _RESOURCE_HEADER_BYTES = 4  # the alignment
 
@@ -137,9 +137,9 @@ class AttributeParser(Parser):
     def _read_location_aliases(self) -> None:
         start = self.pos
         for alias in _LOCATION_ALIAS.finditer(self.source.text):
-            self._resume_from(alias.start())
+            self._resume_from(alias.start(1))
             self._parse_alias_def()
-            self._alias_ends[alias.start()] = self.pos
+            self._alias_ends[alias.start(1)] = self.pos
         self._resume_from(start)
 
     def _parse_alias_def(self) -> None:

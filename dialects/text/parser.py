@@ -15,6 +15,7 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from irkit.dialects import hal
 from irkit.dialects.errors import Error, UnsupportedError, clip, plural, suggestion
 from irkit.dialects.mhlo import MhloSpelling
 from irkit.dialects.provenance import Origin, set_origin
@@ -42,6 +43,7 @@ def parse_module(source: Source, context: Context) -> tuple[ModuleOp, str]:
     else:
         module = ModuleOp(Region(block))
     verify(module)
+    hal.warn_of_lost_executables(module)
     return module, parser.spelling_name()
 
 
@@ -78,7 +80,7 @@ def _reading(source: Source, context: Context) -> Iterator["_Parser"]:
 def _from_parse_error(error: ParseError, source: Source) -> Error:
     message, offset = error.msg[:1].lower() + error.msg[1:], error.span.start
     if offset >= len(source.text):
-        message, offset = f"the text ends too early: {message}", len(source.text.rstrip())
+        message, offset = f"the text is cut off: {message}", len(source.text.rstrip())
     return Error(message, source.position(offset))
 
 

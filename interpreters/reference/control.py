@@ -5,24 +5,25 @@ from xdsl.ir import Operation
 
 from irkit.dialects import flow, hlo, iree
 from irkit.dialects.tensors import to_numpy
-from irkit.interpreters.reference.interpreter import Frame, Steps
+from irkit.interpreters.reference.interpreter import Frame
 from irkit.interpreters.reference.registry import Value, effect
+from irkit.interpreters.reference.steps import Work
 
 
 @effect(func.CallOp, hlo.CompositeOp)
-def _call(frame: Frame, op: func.CallOp | hlo.CompositeOp, *operands: Value) -> Steps:
+def _call(frame: Frame, op: func.CallOp | hlo.CompositeOp, *operands: Value) -> Work:
     return frame.within(op).call(
         frame.interpreter.symbols.find(op, op.callee, func.FuncOp), operands
     )
 
 
 @effect(hlo.FusionOp)
-def _fusion(frame: Frame, op: hlo.FusionOp, *operands: Value) -> Steps:
+def _fusion(frame: Frame, op: hlo.FusionOp, *operands: Value) -> Work:
     return frame.within(op, isolated=False).run(op.body, operands)
 
 
 @effect(hlo.WhileOp)
-def _while(frame: Frame, op: hlo.WhileOp, *operands: Value) -> Steps:
+def _while(frame: Frame, op: hlo.WhileOp, *operands: Value) -> Work:
     inner, carried = frame.within(op, isolated=False), list(operands)
     while (yield from inner.run(op.cond, carried))[0]:
         carried = yield from inner.run(op.body, carried)
@@ -30,22 +31,22 @@ def _while(frame: Frame, op: hlo.WhileOp, *operands: Value) -> Steps:
 
 
 @effect(hlo.IfOp, hlo.CaseOp)
-def _branch(frame: Frame, op: hlo.BranchOp, selector: Value) -> Steps:
+def _branch(frame: Frame, op: hlo.BranchOp, selector: Value) -> Work:
     return frame.within(op, isolated=False).run(op.chosen(int(selector)), [])
 
 
 @effect(flow.DispatchRegionOp)
-def _region(frame: Frame, op: flow.DispatchRegionOp, workload: Value, *captures: Value) -> Steps:
+def _region(frame: Frame, op: flow.DispatchRegionOp, workload: Value, *captures: Value) -> Work:
     return frame.within(op).run(op.body, captures)
 
 
 @effect(flow.StreamFragmentOp)
-def _fragment(frame: Frame, op: flow.StreamFragmentOp, *captures: Value) -> Steps:
+def _fragment(frame: Frame, op: flow.StreamFragmentOp, *captures: Value) -> Work:
     return frame.within(op).run(op.body, captures)
 
 
 @effect(flow.DispatchOp)
-def _dispatch(frame: Frame, op: flow.DispatchOp, workload: Value, *operands: Value) -> Steps:
+def _dispatch(frame: Frame, op: flow.DispatchOp, workload: Value, *operands: Value) -> Work:
     return frame.within(op).call(op.function(frame.interpreter.symbols), operands)
 
 

@@ -5,8 +5,9 @@ import numpy as np
 from irkit.dialects import hlo, sdy
 from irkit.dialects.elements import Array
 from irkit.dialects.errors import UnsupportedError
-from irkit.interpreters.reference.interpreter import Frame, Steps
+from irkit.interpreters.reference.interpreter import Frame
 from irkit.interpreters.reference.registry import Value, effect, kernel
+from irkit.interpreters.reference.steps import Work
 
 
 @kernel(hlo.ReplicaIdOp, hlo.PartitionIdOp)
@@ -20,7 +21,7 @@ def _annotation(op: sdy.AnnotationOp, operand: Value) -> list[Value]:
 
 
 @effect(sdy.ManualComputationOp, sdy.NamedComputationOp)
-def _computation(frame: Frame, op: sdy.ComputationOp, *operands: Value) -> Steps:
+def _computation(frame: Frame, op: sdy.ComputationOp, *operands: Value) -> Work:
     if not op.is_whole(frame.interpreter.symbols):
         raise UnsupportedError(f"{op.name} can be run only on a mesh of one device")
     return frame.within(op, isolated=False).run(op.body, operands)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import numpy as np
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from irkit.dialects import dynamic_calls, hlo
 from irkit.dialects.elements import Array
@@ -12,6 +12,7 @@ from irkit.dialects.errors import Error
 from irkit.dialects.tensors import byte_size, element_of, tensor_type
 from irkit.interpreters.reference.interpreter import Frame, evaluate
 from irkit.interpreters.reference.layout import pad
+from irkit.interpreters.reference.memory import Memory
 from irkit.interpreters.reference.registry import custom_call, kernel
 from irkit.interpreters.reference.sizes import checking_sizes
 
@@ -47,7 +48,7 @@ def _as_static_form(op: hlo.DynamicOp, *operands: Array) -> list[Array]:
         static = op.static_form(_stand_ins(op, data), sizes)
     if byte_size(static.results[0]) > sys.maxsize:
         raise Error(f"a {static.results[0].type} needs more memory than there is")
-    return evaluate(static, data)
+    return _evaluate_within_limit(static, data)
 
 
 @custom_call(*dynamic_calls.TARGETS)
@@ -55,7 +56,13 @@ def _call_as_static_form(frame: Frame, op: hlo.CustomCallOp, *operands: Array) -
     with checking_sizes():
         count = dynamic_calls.data_operands(op)
         data, sizes, symbols = operands[:count], operands[count:], frame.interpreter.symbols
-        return evaluate(dynamic_calls.static_form(op, _stand_ins(op, data), sizes, symbols), data)
+        static = dynamic_calls.static_form(op, _stand_ins(op, data), sizes, symbols)
+        return _evaluate_within_limit(static, data)
+
+
+def _evaluate_within_limit(static: Operation, operands: Sequence[Array]) -> list[Array]:
+    Memory().admit(static, operands)
+    return evaluate(static, operands)
 
 
 def _stand_ins(op: hlo.HloOp, arrays: Sequence[Array]) -> Sequence[SSAValue]:

@@ -8,14 +8,15 @@ from irkit.dialects.tensors import dtype_of
 from irkit.interpreters.reference.elementwise import convert
 from irkit.interpreters.reference.products import accumulator_dtype
 from irkit.interpreters.reference.registry import kernel
-from irkit.interpreters.reference.sizes import checking_sizes
+from irkit.interpreters.reference.sizes import checking_sizes, require_room
 
 
 @kernel(hlo.EinsumOp, hlo.UnaryEinsumOp)
 def _einsum(op: hlo.FormulaOp, *operands: Array) -> Array:
     with checking_sizes():
-        op.output_shape([operand.shape for operand in operands])
+        shape = op.output_shape([operand.shape for operand in operands])
     dtype = dtype_of(op.result)
     accumulator = accumulator_dtype(operands[0].dtype, operands[-1].dtype, dtype)
+    require_room("the product", shape, accumulator)
     wide = [convert(operand, accumulator) for operand in operands]
     return convert(np.asarray(np.einsum(op.einsum_config.data, *wide, optimize=True)), dtype)

@@ -113,7 +113,9 @@ def _extremum(choose: np.ufunc, join_signs: np.ufunc) -> Callable[[Array, Array]
     def extremum(lhs: Array, rhs: Array) -> Array:
         result = np.asarray(choose(lhs, rhs))
         if result.dtype.kind == "f" and (ties := lhs == rhs).any():
-            join_signs(bits_of(lhs), bits_of(rhs), out=bits_of(result), where=ties)
+            left, right = bits_of(lhs), bits_of(rhs)
+            if (opposite_zeros := ties & (left != right)).any():
+                join_signs(left, right, out=bits_of(result), where=opposite_zeros)
         return result
 
     return extremum

@@ -1,5 +1,6 @@
 """Runs ops in order, one step at a time, and frees each value at its last use."""
 
+import time
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
 from types import GeneratorType
@@ -15,78 +16,63 @@ from irkit.dialects import dispatch, hlo
 from irkit.dialects.blocks import branch_operands
 from irkit.dialects.elements import Array
 from irkit.dialects.errors import Error, UnsupportedError
+from irkit.dialects.limits import LimitError, current_limits, past, require_time, timed
 from irkit.dialects.provenance import position_of
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import dtype_of, shape_of
+from irkit.interpreters.reference.liveness import last_uses
+from irkit.interpreters.reference.memory import Memory, refusal
 from irkit.interpreters.reference.registry import EFFECTS, KERNELS, Value
-
-CALL_DEPTH_LIMIT = 200
-
-
-@dataclass(frozen=True)
-class Step:
-    """An op that has just run."""
-
-    op: Operation
-    values: dict[SSAValue, Value]
-    """What it produced. A launch's outputs are buffers, which later launches overwrite."""
-    callers: tuple[Operation, ...]
-    """The calls and regions that it runs within, outermost first."""
-
-
-Steps = Generator[Step, None, list[Value]]
+from irkit.interpreters.reference.steps import Path, Step, Steps, Work, finish, ops_of, steps_of
+from irkit.interpreters.reference.tuples import flatten
 
 
 class Interpreter:
     """The state of one run or of several: the variables, and the count of checks that passed."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, enters_kernels: bool = False) -> None:
+        self.enters_kernels = enters_kernels
+        """Whether `steps` also stops after each op within a launch's kernel."""
         self.symbols = Symbols()
+        self.memory = Memory()
         self.variables: dict[object, Value] = {}
         self.checks_passed = 0
         self._schedules: dict[Block, list[tuple[Operation, list[SSAValue]]]] = {}
 
+    def frame(self) -> "Frame":
+        """Where a run starts."""
+        return Frame(self)
+
     def call(self, function: func.FuncOp, arguments: Sequence[Value]) -> list[Value]:
-        with np.errstate(all="ignore"):
-            return finish(Frame(self).call(function, arguments))
+        with np.errstate(all="ignore"), timed():
+            return finish(self._enter(function, arguments))
 
     def steps(self, function: func.FuncOp, arguments: Sequence[Value]) -> Steps:
-        """Like `call`, but stops after each op."""
-        steps = Frame(self).call(function, arguments)
+        """Like `call`, but stops after each op. The time between steps does not count."""
+        steps, spent = steps_of(self._enter(function, arguments)), 0.0
         while True:
+            start = time.monotonic()
             try:
-                with np.errstate(all="ignore"):
+                with np.errstate(all="ignore"), timed(spent):
                     step = next(steps)
             except StopIteration as stop:
                 return stop.value
+            spent += time.monotonic() - start
             yield step
+
+    def _enter(self, function: func.FuncOp, arguments: Sequence[Value]) -> Work:
+        self.memory.limit = current_limits().max_memory
+        results = yield from self.frame().call(function, arguments)
+        # The caller gets copies, which expand a broadcast.
+        if (size := sum(getattr(r, "nbytes", 0) for r in flatten(results))) > self.memory.limit:
+            raise refusal(function.get_return_op() or function, size)
+        return results
 
     def schedule(self, block: Block) -> list[tuple[Operation, list[SSAValue]]]:
         """Each op of the block, with the values that are dead once it has run."""
         if block not in self._schedules:
-            self._schedules[block] = _schedule(block)
+            self._schedules[block] = list(last_uses(block).items())
         return self._schedules[block]
-
-
-def _schedule(block: Block) -> list[tuple[Operation, list[SSAValue]]]:
-    dead: dict[Operation, list[SSAValue]] = {op: [] for op in block.ops}
-    order = {op: index for index, op in enumerate(dead)}
-    for value in (*block.args, *(result for op in dead for result in op.results)):
-        users = [block.find_ancestor_op_in_block(use.operation) for use in value.uses]
-        if not users and isinstance(value.owner, Operation):
-            users = [value.owner]
-        # A value that another block reads stays until the call ends.
-        if users and None not in users:
-            dead[max(filter(None, users), key=order.__getitem__)].append(value)
-    return list(dead.items())
-
-
-def finish(steps: Steps) -> list[Value]:
-    while True:
-        try:
-            next(steps)
-        except StopIteration as stop:
-            return stop.value
 
 
 @dataclass(frozen=True)
@@ -94,20 +80,27 @@ class Frame:
     """The values that an op can see."""
 
     interpreter: Interpreter
-    callers: tuple[Operation, ...] = ()
+    path: Path = None
+    depth: int = 0
     values: dict[SSAValue, Value] = field(default_factory=dict)
 
-    def within(self, op: Operation, *, isolated: bool = True) -> "Frame":
-        if len(self.callers) == CALL_DEPTH_LIMIT:
-            raise Error(f"calls are nested more than {CALL_DEPTH_LIMIT} deep")
-        return replace(self, callers=(*self.callers, op), values={} if isolated else self.values)
+    @property
+    def callers(self) -> tuple[Operation, ...]:
+        return ops_of(self.path)
 
-    def call(self, function: func.FuncOp, arguments: Sequence[Value]) -> Steps:
+    def within(self, op: Operation, *, isolated: bool = True) -> "Frame":
+        if self.depth >= current_limits().max_call_depth:
+            cause = f"calls are nested more than {self.depth:,} deep"
+            raise LimitError(past("max_call_depth", cause))
+        values = {} if isolated else self.values
+        return replace(self, path=(self.path, op), depth=self.depth + 1, values=values)
+
+    def call(self, function: func.FuncOp, arguments: Sequence[Value]) -> Work:
         if function.is_declaration:
             raise Error(f"@{function.sym_name.data} is declared, but has no body")
         return self.run(function.body, arguments)
 
-    def run(self, region: Region, arguments: Sequence[Value]) -> Steps:
+    def run(self, region: Region, arguments: Sequence[Value]) -> Work:
         block, values = region.first_block, self.values
         while block is not None:
             values.update(zip(block.args, arguments, strict=True))
@@ -116,17 +109,22 @@ class Frame:
                 yield (yield from self._execute(op))
                 for value in dead:
                     del values[value]
+            if not body:  # a loop need have no other ops
+                _require_time_at(terminator)
             block, operands = _follow(terminator, values)
             arguments = [values[operand] for operand in operands]
         return list(arguments)
 
-    def _execute(self, op: Operation) -> Generator[Step, None, Step]:
-        operands = [self.values[operand] for operand in op.operands]
+    def _execute(self, op: Operation) -> Generator[Work, list[Value], Step]:
+        operands, memory = [self.values[value] for value in op.operands], self.interpreter.memory
+        _require_time_at(op)
+        allocates = memory.admit(op, operands)
         try:
             if semantics := EFFECTS.get(type(op)):
                 results = semantics(self, op, *operands)
-                if isinstance(results, GeneratorType):
-                    results = yield from results
+                results = _as_list(
+                    (yield results) if isinstance(results, GeneratorType) else results
+                )
             else:
                 results = evaluate(op, operands, self)
         except Error as error:
@@ -134,13 +132,26 @@ class Frame:
             raise
         except MemoryError:
             raise Error(f"{op.name} needs more memory than there is", position_of(op)) from None
-        produced: dict[SSAValue, Value] = dict(zip(op.results, _as_list(results), strict=True))
+        except RecursionError:
+            cause = "calls from within reducers or initializers are nested too deep to be run"
+            raise UnsupportedError(cause, position_of(op)) from None
+        if allocates:
+            memory.hold(results)
+        produced: dict[SSAValue, Value] = dict(zip(op.results, results, strict=True))
         self.values.update(produced)
         if isinstance(op, dispatch.LaunchOp):
             produced = {view: self.values[view] for view in op.outs}
         elif isinstance(op, dispatch.ArenaOp | dispatch.ViewOp):
             produced = {}  # nothing has been written to these yet
-        return Step(op, produced, self.callers)
+        return Step(op, produced, self.path, operands)
+
+
+def _require_time_at(op: Operation) -> None:
+    try:
+        require_time()
+    except LimitError as error:
+        error.position = position_of(op)
+        raise
 
 
 def _follow(

@@ -13,7 +13,7 @@ from irkit.dialects.hlo.window import dilated
 from irkit.dialects.tensors import DYNAMIC, Shape, dtype_of, shape_of, shapes_agree, to_numpy
 from irkit.interpreters.reference.elementwise import convert
 from irkit.interpreters.reference.registry import kernel
-from irkit.interpreters.reference.sizes import checking_sizes
+from irkit.interpreters.reference.sizes import checking_sizes, require_room
 
 
 @kernel(hlo.ConstantOp, arith.ConstantOp, iree.UnfoldableConstantOp)
@@ -38,6 +38,7 @@ def _iota(op: hlo.IotaOp) -> Array:
 
 
 def iota(shape: Shape, axis: int, dtype: DType) -> Array:
+    require_room("the iota", [shape[axis]], np.dtype(np.intp))
     return broadcast(convert(np.arange(shape[axis]), dtype), [axis], shape)
 
 
@@ -50,8 +51,8 @@ def broadcast(operand: Array, axes: Sequence[int], shape: Shape) -> Array:
 
 def align(array: Array, axes: Sequence[int], rank: int) -> Array:
     """A view of that rank, in which the array's axes are `axes` and the others have size 1."""
-    new_axes = tuple(axis for axis in range(rank) if axis not in axes)
-    return np.expand_dims(array.transpose(sorted(range(len(axes)), key=axes.__getitem__)), new_axes)
+    index = (slice(None) if axis in axes else None for axis in range(rank))
+    return array.transpose(sorted(range(len(axes)), key=axes.__getitem__))[(*index, ...)]
 
 
 @kernel(hlo.ReshapeOp, flow.TensorReshapeOp)
@@ -76,7 +77,8 @@ def _reverse(op: hlo.ReverseOp, operand: Array) -> Array:
 @kernel(hlo.ConcatenateOp)
 def _concatenate(op: hlo.ConcatenateOp, *inputs: Array) -> Array:
     with checking_sizes():
-        op.infer_shape([array.shape for array in inputs])
+        shape = op.infer_shape([array.shape for array in inputs])
+    require_room("the concatenation", shape, inputs[0].dtype)
     return np.concatenate(inputs, op.axis)
 
 
@@ -93,6 +95,7 @@ def pad(
         return array
     axes = zip(array.shape, low, high, interior, strict=True)
     shape = tuple(max(0, lo + dilated(size, gap + 1) + hi) for size, lo, hi, gap in axes)
+    require_room("the padded tensor", shape, array.dtype)
     result = np.full(shape, value, array.dtype)
     source, target = surviving_elements(array.shape, shape, low, interior)
     result[target] = array[source]

@@ -5,8 +5,9 @@ import numpy as np
 from irkit.dialects import dispatch
 from irkit.dialects.elements import Array
 from irkit.dialects.tensors import dtype_of, shape_of
-from irkit.interpreters.reference.interpreter import Frame, finish
+from irkit.interpreters.reference.interpreter import Frame
 from irkit.interpreters.reference.registry import effect
+from irkit.interpreters.reference.steps import Work, finish
 
 
 @effect(dispatch.ArenaOp)
@@ -25,11 +26,13 @@ def _read(frame: Frame, op: dispatch.ReadOp, view: Array) -> Array:
 
 
 @effect(dispatch.LaunchOp)
-def _launch(frame: Frame, op: dispatch.LaunchOp, *buffers: Array) -> None:
+def _launch(frame: Frame, op: dispatch.LaunchOp, *buffers: Array) -> Work:
     ins, outs = buffers[: len(op.ins)], buffers[len(op.ins) :][: len(op.outs)]
-    results = finish(frame.within(op).run(op.target(frame.interpreter.symbols).body, ins))
+    work = frame.within(op).run(op.target(frame.interpreter.symbols).body, ins)
+    results = (yield from work) if frame.interpreter.enters_kernels else finish(work)
     if len(results) > 1:
         # A result may be a view of an input that another output overwrites.
         results = [result.copy() for result in results]
     for out, result in zip(outs, results, strict=True):
         np.copyto(out, result)
+    return []

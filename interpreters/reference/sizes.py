@@ -1,12 +1,14 @@
 """Sizes that the types left open are checked when the arrays are there."""
 
+import math
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
 from xdsl.utils.exceptions import VerifyException
 
-from irkit.dialects.elements import Array
+from irkit.dialects.elements import Array, DType
 from irkit.dialects.errors import Error
+from irkit.dialects.limits import require_memory
 
 
 @contextmanager
@@ -16,6 +18,11 @@ def checking_sizes() -> Generator[None]:
         yield
     except VerifyException as error:
         raise Error(str(error)) from None
+
+
+def require_room(what: str, shape: Sequence[int], dtype: DType) -> None:
+    """For an array that may be much larger than the operands, and whose size no type gives."""
+    require_memory(math.prod(shape) * dtype.itemsize, what)
 
 
 def require_one_shape(what: str, arrays: Sequence[Array]) -> None:

@@ -8,8 +8,9 @@ from irkit.dialects import flow
 from irkit.dialects.errors import Error
 from irkit.dialects.symbols import symbol_name
 from irkit.dialects.tensors import DYNAMIC, dtype_of, shape_of, to_numpy
-from irkit.interpreters.reference.interpreter import Frame, finish
+from irkit.interpreters.reference.interpreter import Frame
 from irkit.interpreters.reference.registry import Value, effect
+from irkit.interpreters.reference.steps import finish
 
 
 def _path(op: Operation | None) -> tuple[str | None, ...]:
@@ -26,7 +27,7 @@ def initial_value(frame: Frame, variable: flow.VariableOp) -> Value:
     if variable.is_mutable is None or DYNAMIC in shape_of(variable.type):
         name = variable.sym_name.data
         raise Error(f"the variable '{name}' has no value; give it with --weights")
-    return np.zeros(shape_of(variable.type), dtype_of(variable.type))
+    return np.broadcast_to(np.zeros((), dtype_of(variable.type)), shape_of(variable.type))
 
 
 @effect(flow.VariableAddressOp)

@@ -6,6 +6,7 @@ import numpy as np
 
 from irkit.dialects.elements import Array
 from irkit.dialects.hlo.window import Window
+from irkit.dialects.limits import require_time
 from irkit.interpreters.reference.layout import pad
 
 
@@ -28,6 +29,7 @@ def taps(
     places = window.output_shape(array.shape[first_axis : first_axis + len(window.sizes)])
     array = padded(array, window, fill, first_axis)
     for tap in np.ndindex(window.sizes):
+        require_time()
         axes = zip(tap, window.dilations, window.strides, places, strict=True)
         slices = [slice(i * gap, i * gap + count * step, step) for i, gap, step, count in axes]
         yield tap, array[(*[slice(None)] * first_axis, *slices, ...)]

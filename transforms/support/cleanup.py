@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
-from irkit.dialects import dispatch
+from irkit.dialects import dispatch, hal
 from irkit.dialects.symbols import is_private, referenced_names, symbol_name
 
 
@@ -25,6 +25,8 @@ def erase_dead(candidates: Iterable[object]) -> list[Operation]:
 
 def is_internal(op: Operation) -> bool:
     """Whether nothing outside the module can refer to this symbol."""
+    if hal.is_hal(op):
+        return False  # what used it may be in the part of the dump that was cut off
     is_exported = "iree.module.export" in op.attributes
     return isinstance(op, dispatch.KernelOp) or (is_private(op) and not is_exported)
 

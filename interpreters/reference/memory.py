@@ -1,0 +1,90 @@
+"""The memory that a run holds, counted so that an op is refused before it allocates.
+
+Weights and inputs do not count, nor does a view. But an op that reads all of a broadcast may
+expand it, and so needs room for it.
+"""
+
+import weakref
+from collections.abc import Iterable
+
+import numpy as np
+from xdsl.dialects import arith, func
+from xdsl.ir import Operation
+
+from irkit.dialects import dispatch, flow, hlo, iree
+from irkit.dialects.elements import Array
+from irkit.dialects.hlo.indexing import LookupOp
+from irkit.dialects.hlo.layout import LayoutOp
+from irkit.dialects.limits import LimitError, current_limits, describe_size, past
+from irkit.dialects.provenance import position_of
+from irkit.dialects.tensors import byte_size, is_static
+from irkit.interpreters.reference.registry import Value
+
+_VIEWS = (
+    *(arith.ConstantOp, hlo.ConstantOp, iree.UnfoldableConstantOp, hlo.IotaOp, flow.TensorSplatOp),
+    *(LayoutOp, hlo.DynamicSliceOp, flow.TensorSliceOp, flow.TensorLoadOp, dispatch.ViewOp),
+    *(hlo.GetDimensionSizeOp, hlo.DynamicOp),  # the second is asked again in its static form
+)
+_PASSING_ON = (
+    *(func.CallOp, hlo.CompositeOp, hlo.ControlFlowOp, hlo.FusionOp, dispatch.LaunchOp),
+    *(flow.DispatchOp, flow.DispatchRegionOp, flow.StreamFragmentOp),
+    *(flow.VariableLoadOp, flow.VariableLoadIndirectOp, hlo.TupleOp, hlo.GetTupleElementOp),
+    *(iree.DoNotOptimizeOp, hlo.OptimizationBarrierOp),
+)
+_FREE = (*_VIEWS, *_PASSING_ON)
+
+_WORTH_COUNTING = 1 << 14
+
+
+def bytes_written(op: Operation) -> int | None:
+    """As far as its types say; a kernel asks for the rest. None if it touches no elements."""
+    if isinstance(op, _FREE) and not isinstance(op, hlo.ReshapeOp):
+        return None
+    if isinstance(op, dispatch.ArenaOp):
+        return op.size.value.data
+    return sum(byte_size(result) for result in op.results if is_static(result))
+
+
+def refusal(op: Operation, size: int, held: int = 0) -> LimitError:
+    cause = f"{op.name.removeprefix('stablehlo.')} needs {describe_size(size)} of memory"
+    cause += f" beside the {describe_size(held)} in use" if held else ""
+    return LimitError(past("max_memory", cause), position_of(op))
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.limit = current_limits().max_memory
+        self._arrays: list[weakref.ref[Array]] = []
+        self._held_at_most = 0
+        self._sizes: dict[Operation, int | None] = {}
+
+    def admit(self, op: Operation, operands: Iterable[Value]) -> bool:
+        """Refuse the op unless there is room for it. Says whether it allocates at all."""
+        if op not in self._sizes:
+            self._sizes[op] = bytes_written(op)
+        if (size := self._sizes[op]) is None:
+            return False
+        for operand in operands:
+            is_large = getattr(operand, "nbytes", 0) > self.limit
+            if is_large and 0 in operand.strides and not isinstance(op, LookupOp):
+                raise refusal(op, operand.nbytes)
+        self.require(op, size)
+        return True
+
+    def require(self, op: Operation, size: int) -> None:
+        if self._held_at_most + size > self.limit:
+            # Only now is it worth finding out which arrays are gone.
+            alive = {id(a): a for reference in self._arrays if (a := reference()) is not None}
+            self._arrays = list(map(weakref.ref, alive.values()))
+            self._held_at_most = sum(array.nbytes for array in alive.values())
+            if size and self._held_at_most + size > self.limit:
+                raise refusal(op, size, self._held_at_most if size <= self.limit else 0)
+
+    def hold(self, values: Iterable[Value]) -> None:
+        """Count each array for as long as it, or a view of it, lives."""
+        for value in values:
+            if getattr(value, "nbytes", 0) >= _WORTH_COUNTING:
+                owner = value.base if isinstance(value.base, np.ndarray) else value
+                if owner.flags.writeable:
+                    self._arrays.append(weakref.ref(owner))
+                    self._held_at_most += owner.nbytes
