@@ -46,8 +46,8 @@ def bytes_written(op: Operation) -> int | None:
 
 
 def refusal(op: Operation, size: int, held: int = 0) -> LimitError:
-    cause = f"{op.name.removeprefix('stablehlo.')} needs {describe_size(size)} of memory"
-    cause += f" beside the {describe_size(held)} in use" if held else ""
+    cause = f"{describe_size(size)} of memory is needed here"
+    cause += f", beside the {describe_size(held)} in use" if held else ""
     return LimitError(past("max_memory", cause), position_of(op))
 
 
@@ -55,7 +55,7 @@ class Memory:
     def __init__(self) -> None:
         self.limit = current_limits().max_memory
         self._arrays: list[weakref.ref[Array]] = []
-        self._held_at_most = 0
+        self._reserved = self._held_at_most = 0
         self._sizes: dict[Operation, int | None] = {}
 
     def admit(self, op: Operation, operands: Iterable[Value]) -> bool:
@@ -76,9 +76,15 @@ class Memory:
             # Only now is it worth finding out which arrays are gone.
             alive = {id(a): a for reference in self._arrays if (a := reference()) is not None}
             self._arrays = list(map(weakref.ref, alive.values()))
-            self._held_at_most = sum(array.nbytes for array in alive.values())
+            self._held_at_most = self._reserved + sum(array.nbytes for array in alive.values())
             if size and self._held_at_most + size > self.limit:
                 raise refusal(op, size, self._held_at_most if size <= self.limit else 0)
+
+    def reserve(self, op: Operation, size: int) -> None:
+        """For memory that is never given back."""
+        self.require(op, size)
+        self._reserved += size
+        self._held_at_most += size
 
     def hold(self, values: Iterable[Value]) -> None:
         """Count each array for as long as it, or a view of it, lives."""
