@@ -14,6 +14,8 @@ from irkit.dialects.errors import Error, clip
 from irkit.dialects.tensors import Shape, element_of, tensor_type
 from irkit.entry_points import checked_arguments, inputs_of, packed_results
 from irkit.interpreters.engine import Engine, SharedState
+from irkit.interpreters.engine.observed import module_of
+from irkit.interpreters.reference.registry import Value
 from irkit.interpreters.reference.tuples import flatten
 from irkit.pipeline import run_passes
 from irkit.platforms import cpu_index, platform_argument
@@ -31,15 +33,7 @@ class Compiled:
         self, module: ModuleOp, context: Context, function: str | None, pipeline: Compile
     ) -> None:
         """Takes the module for its own."""
-        entry = select_function(module, function)
-        if platform_argument(entry):
-            # Now, since lowering may hide within kernels the ops from which the index is learned.
-            with suppress(Error):
-                cpu_index(entry)
-        for other in functions(module).values():
-            # So that the pipeline keeps the entry, and spends no time on what it never calls.
-            other.sym_visibility = None if other is entry else StringAttr("private")
-            other.attributes.pop("iree.module.export", None)
+        entry = sole_entry(module, function)
         self._module, self._context, self._entry, self._pipeline = module, context, entry, pipeline
         self._is_dynamic = any(map(is_dynamic, entry.function_type.inputs))
         self._shared = SharedState(shares_weights=self._is_dynamic)
@@ -54,14 +48,7 @@ class Compiled:
     def _plan(
         self, module: ModuleOp, entry: func.FuncOp, shapes: Sequence[Shape]
     ) -> tuple[Engine, func.FuncOp]:
-        types = [
-            tensor_type(shape, element_of(input.type))
-            for shape, input in zip(shapes, inputs_of(entry, with_platform=True), strict=False)
-        ]
-        # A function of static inputs may still have dynamic shapes within.
-        refines = any(is_dynamic(result.type) for op in module.walk() for result in op.results)
-        refine = [RefineShapes(tuple(types), entry.sym_name.data)] if refines or shapes else []
-        run_passes([*refine, self._pipeline], self._context, module)
+        run_passes([*_refinement(module, entry, shapes), self._pipeline], self._context, module)
         return Engine(module, self._pipeline.threads, self._shared), entry
 
     def __call__(self, *inputs: Any) -> Any:
@@ -75,3 +62,40 @@ class Compiled:
     def __repr__(self) -> str:
         signature = f"@{self._entry.sym_name.data}{self._entry.function_type}"
         return f"<compiled {clip(signature, 110)}>"
+
+
+def lowered_copy(
+    function: func.FuncOp, arguments: Sequence[Value], context: Context, pipeline: Compile
+) -> func.FuncOp:
+    """The function, in a copy of its module, as `Compiled` lowers it for these arguments."""
+    module = module_of(function).clone()
+    entry = sole_entry(module, function.sym_name.data)
+    is_open = any(map(is_dynamic, entry.function_type.inputs))
+    shapes = [array.shape for array in flatten(arguments)] if is_open else []
+    run_passes([*_refinement(module, entry, shapes), pipeline], context, module)
+    return entry
+
+
+def sole_entry(module: ModuleOp, function: str | None) -> func.FuncOp:
+    entry = select_function(module, function)
+    if platform_argument(entry):
+        # Now, since lowering may hide within kernels the ops from which the index is learned.
+        with suppress(Error):
+            cpu_index(entry)
+    for other in functions(module).values():
+        # So that the pipeline keeps the entry, and spends no time on what it never calls.
+        other.sym_visibility = None if other is entry else StringAttr("private")
+        other.attributes.pop("iree.module.export", None)
+    return entry
+
+
+def _refinement(
+    module: ModuleOp, entry: func.FuncOp, shapes: Sequence[Shape]
+) -> list[RefineShapes]:
+    types = [
+        tensor_type(shape, element_of(input.type))
+        for shape, input in zip(shapes, inputs_of(entry, with_platform=True), strict=False)
+    ]
+    # A function of static inputs may still have dynamic shapes within.
+    refines = any(is_dynamic(result.type) for op in module.walk() for result in op.results)
+    return [RefineShapes(tuple(types), entry.sym_name.data)] if refines or shapes else []

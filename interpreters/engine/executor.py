@@ -14,7 +14,8 @@ from irkit.dialects import dispatch, flow
 from irkit.dialects.elements import Array
 from irkit.dialects.symbols import referenced_names
 from irkit.interpreters.engine import blas
-from irkit.interpreters.engine.schedule import BoundRun, Plans, RunOp, Schedule
+from irkit.interpreters.engine.room import require_room
+from irkit.interpreters.engine.schedule import BoundRun, Hooks, Plans, RunOp, Schedule
 from irkit.interpreters.engine.target import usable_cores
 from irkit.interpreters.engine.weight_store import WeightStore
 from irkit.interpreters.reference import Interpreter
@@ -22,29 +23,34 @@ from irkit.interpreters.reference.interpreter import Frame
 from irkit.interpreters.reference.registry import Value, effect
 
 
-class _Instance(Interpreter):
+class Instance(Interpreter):
     """The memory and the bound calls that one call has to itself."""
 
     def __init__(
-        self, schedules: dict[Operation, Schedule], variables: dict[object, Value]
+        self,
+        schedules: dict[Operation, Schedule],
+        variables: dict[object, Value],
+        hooks: Hooks | None = None,
     ) -> None:
         super().__init__()
         self.variables = variables
         self._schedule_of = schedules
+        self._hooks = hooks
         self._bound: dict[tuple[Schedule, int], dict[Operation, BoundRun]] = {}
 
-    def bound(self, op: RunOp, depth: int) -> BoundRun:
+    def bound(self, op: RunOp, frame: Frame) -> BoundRun:
         # A function that calls itself needs an arena for each depth.
-        key = (self._schedule_of[op], depth)
+        key = (self._schedule_of[op], frame.depth)
         if key not in self._bound:
-            self._bound[key] = key[0].bind()
+            self.memory.reserve(op, key[0].size)
+            self._bound[key] = key[0].bind(self._hooks)
         return self._bound[key][op]
 
 
 @effect(RunOp)
 def _run(frame: Frame, op: RunOp, *operands: Array) -> list[Array]:
-    assert isinstance(frame.interpreter, _Instance)
-    return frame.interpreter.bound(op, len(frame.callers))(operands)
+    assert isinstance(frame.interpreter, Instance)
+    return frame.interpreter.bound(op, frame)(operands)
 
 
 class SharedState:
@@ -68,15 +74,16 @@ class Engine:
     ) -> None:
         self._module = module
         self._shared = shared or SharedState()
-        self._schedules: dict[Operation, Schedule] = {}
+        self.schedules: dict[Operation, Schedule] = {}
         _drop_unused_weights(module)
+        require_room(module)
         plans = Plans(threads or usable_cores(), self._shared.weights)
         arenas = [op for op in module.walk() if isinstance(op, dispatch.ArenaOp)]
         with blas.on_one_thread():
             for block in dict.fromkeys(filter(None, (arena.parent for arena in arenas))):
                 schedule = Schedule(block, plans)
-                self._schedules |= dict.fromkeys(schedule.runs, schedule)
-        self._idle: list[_Instance] = []
+                self.schedules |= dict.fromkeys(schedule.runs, schedule)
+        self._idle: list[Instance] = []
         self._has_state = any(
             isinstance(op, flow.VariableOp) and op.is_mutable for op in module.ops
         )
@@ -88,7 +95,7 @@ class Engine:
             try:
                 instance = self._idle.pop()
             except IndexError:
-                instance = _Instance(self._schedules, self._shared.variables)
+                instance = Instance(self.schedules, self._shared.variables)
             instance.checks_passed = 0
             # After an exception the instance is dropped: other threads may still write to it.
             results = instance.call(function, arguments)

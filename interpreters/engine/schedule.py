@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
@@ -17,10 +18,12 @@ from irkit.dialects.tensors import is_present, to_numpy
 from irkit.interpreters.engine.kernel_plan import KernelPlan, buffer_of
 from irkit.interpreters.engine.memory import Buffer, aligned_bytes
 from irkit.interpreters.engine.prepared_kernel import PreparedKernel
-from irkit.interpreters.engine.team import Phase, Script
+from irkit.interpreters.engine.team import Call, Phase, Script
 from irkit.interpreters.engine.weight_store import WeightStore
 
 BoundRun = Callable[[Sequence[Array]], list[Array]]
+Hooks = Callable[[dispatch.LaunchOp, list[Array | None], list[Array]], tuple[Call, Call]]
+"""Given a launch and its buffers, None for a constant: what to call before it, and after it."""
 
 _LEAST_GAIN = 0.15
 
@@ -44,13 +47,18 @@ class _Place:
     buffer: Buffer
 
 
+class _Launch(NamedTuple):
+    op: dispatch.LaunchOp
+    kernel: PreparedKernel
+    ins: list[_Place | None]
+    outs: list[_Place]
+
+
 @dataclass
 class _Run:
     inputs: dict[SSAValue, _Place] = field(default_factory=dict)
-    launches: list[tuple[PreparedKernel, list[_Place | None], list[_Place]]] = field(
-        default_factory=list
-    )
-    reads: list[_Place] = field(default_factory=list)
+    launches: list[_Launch] = field(default_factory=list)
+    reads: dict[dispatch.ReadOp, _Place] = field(default_factory=dict)
 
 
 class Plans:
@@ -114,6 +122,11 @@ class Schedule:
         for op in reversed(declarations):
             block.erase_op(op)
 
+    @property
+    def size(self) -> int:
+        """The bytes that binding it takes, but for the scratch space of further threads."""
+        return sum(self._sizes)
+
     def _reserve(self, buffer: Buffer) -> _Place:
         self._sizes.append(buffer.size)
         return _Place(len(self._sizes) - 1, 0, buffer)
@@ -133,10 +146,11 @@ class Schedule:
                 ins.append(places.get(value))
             self._scratch_size = max(self._scratch_size, plan.scratch_size)
             outs = [places[value] for value in launch.outs]
-            run.launches.append((PreparedKernel(plan, constants, plans.store), ins, outs))
+            kernel = PreparedKernel(plan, constants, plans.store)
+            run.launches.append(_Launch(launch, kernel, ins, outs))
             _drop_constants(launch)
         reads = [op for op in ops if isinstance(op, dispatch.ReadOp)]
-        run.reads = [places[read.view] for read in reads]
+        run.reads = {read: places[read.view] for read in reads}
         new = RunOp(operands=[list(run.inputs)], result_types=[[r.result.type for r in reads]])
         derive(new, ops[0])
         Rewriter.insert_op(new, InsertPoint.after(ops[-1]))
@@ -146,7 +160,7 @@ class Schedule:
             Rewriter.erase_op(op)
         self.runs[new] = run
 
-    def bind(self) -> dict[Operation, BoundRun]:
+    def bind(self, hooks: Hooks | None = None) -> dict[Operation, BoundRun]:
         """Fresh memory, and each run as a function on it. They serve one call at a time."""
         memories: dict[int, Array] = {}
         scratch = cache(lambda thread: aligned_bytes(self._scratch_size))
@@ -156,7 +170,7 @@ class Schedule:
                 memories[place.memory] = aligned_bytes(self._sizes[place.memory])
             return place.buffer.within(memories[place.memory], place.offset)
 
-        return {op: _bind(run, view, scratch) for op, run in self.runs.items()}
+        return {op: _bind(run, view, scratch, hooks) for op, run in self.runs.items()}
 
 
 def _constant(value: SSAValue) -> Array | None:
@@ -178,13 +192,19 @@ def _drop_constants(launch: dispatch.LaunchOp) -> None:
             del owner.properties["value"]  # the op is in a cycle, and may linger
 
 
-def _bind(run: _Run, view: Callable[[_Place], Array], scratch: Callable[[int], Array]) -> BoundRun:
-    inputs, reads = list(map(view, run.inputs.values())), list(map(view, run.reads))
+def _bind(
+    run: _Run, view: Callable[[_Place], Array], scratch: Callable[[int], Array], hooks: Hooks | None
+) -> BoundRun:
+    inputs, reads = list(map(view, run.inputs.values())), list(map(view, run.reads.values()))
     phases: list[Phase] = []
-    for kernel, ins, outs in run.launches:
-        for phase in kernel.bind(
-            [place and view(place) for place in ins], list(map(view, outs)), scratch
-        ):
+    for launch in run.launches:
+        ins, outs = [place and view(place) for place in launch.ins], list(map(view, launch.outs))
+        own = launch.kernel.bind(ins, outs, scratch)
+        if hooks is not None:
+            # Phases of their own, so they run on the caller's thread while the others wait.
+            before, after = hooks(launch.op, ins, outs)
+            own = [[[before]], *own, [[after]]]
+        for phase in own:
             if phases and len(phases[-1]) == len(phase) == 1:
                 phases[-1][0] += phase[0]
             else:

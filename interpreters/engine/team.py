@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import Context, copy_context
 from queue import SimpleQueue
 
 import numpy as np
@@ -40,9 +41,10 @@ class Script:
         """After an exception, other threads may still be writing to the memory."""
         performance = _Performance(self)
         try:
-            for thread in range(1, len(self.parts)):
-                _hire().put((performance, thread))
             with numpy_settings():
+                for thread in range(1, len(self.parts)):
+                    # The context holds numpy's settings, and the caller's limits and deadline.
+                    _hire().put((performance, thread, copy_context()))
                 performance.play(0)
                 performance.reach(0)
                 performance.wait_for(self.length)
@@ -91,7 +93,7 @@ class _Performance:
         self._sleepers.remove(alarm)
 
 
-_Inbox = SimpleQueue[tuple[_Performance, int]]
+_Inbox = SimpleQueue[tuple[_Performance, int, Context]]
 
 _idle: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):
@@ -108,13 +110,12 @@ def _hire() -> _Inbox:
 
 
 def _serve(inbox: _Inbox) -> None:
-    with numpy_settings():
-        while True:
-            performance, thread = inbox.get()
-            try:
-                performance.play(thread)
-            except BaseException as error:
-                performance.failure = error
-            _idle.append(inbox)  # before the caller can return, and look for a thread again
-            performance.reach(thread)
-            del performance  # an idle thread must not keep an arena alive
+    while True:
+        performance, thread, context = inbox.get()
+        try:
+            context.run(performance.play, thread)
+        except BaseException as error:
+            performance.failure = error
+        _idle.append(inbox)  # before the caller can return, and look for a thread again
+        performance.reach(thread)
+        del performance, context  # an idle thread must not keep an arena alive

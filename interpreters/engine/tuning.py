@@ -11,6 +11,8 @@ import numpy as np
 from xdsl.dialects.builtin import StringAttr
 
 from irkit.dialects import dispatch
+from irkit.dialects.limits import require_memory
+from irkit.dialects.provenance import position_of
 from irkit.interpreters.engine import blas
 from irkit.interpreters.engine.algorithms.base import Algorithm, Reference
 from irkit.interpreters.engine.kernel_body import anchor_of
@@ -62,6 +64,8 @@ class Tuner:
         trial = kernel.clone()
         trial.algorithm = StringAttr(name)
         plan = KernelPlan(trial, threads=self._target.threads)
+        sizes = (buffer_of(value).size for value in (*trial.body.block.args, *plan.body.results))
+        require_memory(sum(sizes), "tuning this kernel", position_of(kernel.body.block.first_op))
         ins = [buffer_of(argument).allocate() for argument in trial.body.block.args]
         for array in ins:
             array[...] = 1

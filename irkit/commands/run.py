@@ -9,13 +9,14 @@ import ml_dtypes
 import numpy as np
 
 from irkit.commands.common import Command, Reader, at_least, compile_pipeline
-from irkit.compiled import Compiled
+from irkit.commands.watching import Runner, add_watching_flags, is_measured, require_sensible
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.entry import select_function
 from irkit.dialects.errors import CheckError, Error, UsageError, clip, plural
 from irkit.entry_points import result_types, with_random_rest
 from irkit.files import replacing, write_array
+from irkit.finiteness import NonFiniteError
 from irkit.interpreters.reference.comparison import mismatch
 from irkit.pipeline import run_passes
 from irkit.progress import progress
@@ -37,6 +38,8 @@ _COMMAND = Command(
     __doc__,
     "irkit-run model.mlir --weights w.npz --input @x.npy --output @y.npy",
     "irkit-run add.mlir --input '2x2xf32=1 2 3 4' --input 2x2xf32=0.5 --engine reference",
+    "irkit-run model.mlir --profile",
+    "irkit-run model.mlir --check-finite --trace values/",
 )
 _add = _COMMAND.add_argument
 _add("program", help="an MLIR file, or - for standard input")
@@ -63,7 +66,8 @@ _add(
 )
 _add("--rtol", type=_tolerance, default=0.0, help="tolerance relative to each value (default: 0)")
 _add("--seed", type=at_least(0), default=0, help="for the inputs that are not given (default: 0)")
-_COMMAND.add_engine_flag("fast")
+add_watching_flags(_COMMAND)
+_COMMAND.add_engine_flag(None, "fast, but reference for --trace and --check-finite")
 _COMMAND.add_pass_flags()
 _COMMAND.add_reading_flags()
 
@@ -73,6 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
+    require_sensible(options)
     reader, pipeline = Reader(options), compile_pipeline(options)
     for output in options.output:
         if output != "-" and not output.startswith("@"):
@@ -92,14 +97,17 @@ def _run(options: argparse.Namespace) -> int:
                 f"@{name} has {plural(count, 'result')}, but {flag} was given {len(values)}"
             )
     inputs = with_random_rest(function, given, options.seed)
-    with progress(f"running @{name}"):
-        if options.engine == "fast":
-            results = Compiled(program.module, program.context, name, pipeline)(*inputs)
-        else:
-            results = program.run(*inputs, function=name)
-    results = list(results) if isinstance(results, tuple) else [results]
+    runner = Runner(program, function, inputs, pipeline, options)
+    try:
+        with progress(f"running @{name}"):
+            results = runner.run()
+    except NonFiniteError as error:
+        print(error.explained(), file=sys.stderr)
+        return 1
 
-    _deliver(results, options.output or ["-"] * count * (not expected))
+    _deliver(results, options.output or ["-"] * count * (not expected and not is_measured(options)))
+    if runner.reports:
+        print("\n\n".join(runner.reports))
     for index, wanted in enumerate(expected):
         _compare(index, results[index], wanted, options)
     for index, result in enumerate(results):

@@ -11,13 +11,11 @@ from xdsl.context import Context
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from irkit.dialects import hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.entry import select_function
 from irkit.dialects.errors import Error, clip, plural, printable, suggestion
 from irkit.dialects.provenance import origin_of, position_of
 from irkit.dialects.text import Source
-from irkit.dialects.text.names import name_values
 from irkit.entry_points import owned_results, with_random_rest
 from irkit.files import replacing, write_array
 from irkit.interpreters.reference import Step
@@ -26,8 +24,11 @@ from irkit.program import Program, Weights, load
 from irkit.progress import progress
 from irkit.repl.execution import Execution
 from irkit.repl.typed_ops import SCRATCH, Fragment, empty_program
-from irkit.tracing import Trace
+from irkit.tracing import Trace, is_written, matches, require_match, short_name
 from irkit.values import parse_value, summarize, type_name
+
+NON_FINITE = "nonfinite"
+"""The breakpoint on any op that makes a NaN or an infinity."""
 
 _SHOWN_ELEMENTS = 16
 _STARTS_IR = re.compile(r'[%"]|(func|module)\b|\w+\.\w')
@@ -182,7 +183,7 @@ class Shell:
         left = iter(range(int(count) - 1))
         self._advance(
             self._paused(),
-            lambda _, step: _is_written(step.op) and next(left, None) is None,
+            lambda _, step: is_written(step.op) and next(left, None) is None,
             show_all=True,
         )
 
@@ -201,25 +202,27 @@ class Shell:
             taken = execution.advance(lambda step: stops(execution, step))
         self._state = replace(self._state, execution=execution)
         for step, values in taken if show_all else taken[-1:] * (execution.results is None):
-            if _is_written(step.op):
+            if is_written(step.op):
                 print(_describe(step.op))
                 _print_values(values)
+        if execution.fault and execution.results is None:
+            print(execution.fault.explained("note"))
         for index, result in enumerate(owned_results(execution.results or [])):
             print(f"result {index}: {summarize(result)}")
 
     def _is_breakpoint(self, execution: Execution, step: Step) -> bool:
-        keys = {execution.tracer.key(value, step.callers) for value in step.values}
-        return _is_written(step.op) and not (keys | _labels(step.op)).isdisjoint(self._breakpoints)
+        if execution.fault and NON_FINITE in self._breakpoints:
+            return True
+        names = execution.tracer.labels(step)
+        return is_written(step.op) and any(matches(where, names) for where in self._breakpoints)
 
     def _do_break(self, where: str | None = None) -> None:
-        """Pause after an op: %12, a line, or a name such as convolution. Alone, list them."""
+        """Pause after an op: %12, a line, a name such as convolution, or nonfinite."""
         if where is None:
             return print("\n".join(self._breakpoints) or "no breakpoints")
-        module = self._state.program.module
-        known = {label for op in module.walk() for label in _labels(op)}
-        known |= {f"%{name}" for name in name_values(module).values()}
-        if not known.issuperset(where.split("/")):
-            raise Error(f"no op matches '{clip(where)}'{suggestion(where, known)}")
+        if where.lower().replace("-", "") in (NON_FINITE, "nan", "inf"):
+            return self._breakpoints.append(NON_FINITE)
+        require_match(where, self._state.program.module)
         return self._breakpoints.append(where)
 
     def _do_delete(self) -> None:
@@ -277,21 +280,9 @@ def _usage(name: str, command: Callable[..., None]) -> str:
     return " ".join(words)
 
 
-def _is_written(op: Operation) -> bool:
-    """A broadcast that the text only implies is no step of its own."""
-    return not isinstance(op, hlo.BroadcastInDimOp) or bool(origin_of(op).names)
-
-
-def _labels(op: Operation) -> set[str]:
-    """What a breakpoint may call an op."""
-    position, short = origin_of(op).position, op.name.partition(".")[2]
-    spellings = {f"xla_hlo.{short}"} if isinstance(op, hlo.HloOp) else set()
-    return {op.name, short, *spellings, *([str(position.line)] if position else [])}
-
-
 def _describe(op: Operation) -> str:
     position = position_of(op)
-    return printable(f"{position}: " * bool(position) + op.name.removeprefix("stablehlo."))
+    return printable(f"{position}: " * bool(position) + short_name(op))
 
 
 def _print_values(values: Mapping[str, Array]) -> None:

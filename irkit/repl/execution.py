@@ -7,9 +7,11 @@ from itertools import islice
 from xdsl.dialects import func
 
 from irkit.dialects.elements import Array
+from irkit.finiteness import NonFiniteError, fault_in
+from irkit.interpreters.engine.observed import next_step
 from irkit.interpreters.reference import Interpreter, Step
 from irkit.interpreters.reference.interpreter import Steps
-from irkit.tracing import Trace, Tracer
+from irkit.tracing import Trace, Tracer, is_within_kernel
 
 
 @dataclass
@@ -18,6 +20,8 @@ class Execution:
     inputs: list[Array]
     results: list[Array] | None = None
     """None until the function has returned."""
+    fault: NonFiniteError | None = None
+    """If the last step made a NaN or an infinity."""
     values: Trace = field(init=False)
     tracer: Tracer = field(init=False)
 
@@ -27,10 +31,21 @@ class Execution:
         self._steps: Steps | None = None
         self._taken = 0
 
+    def _from_start(self) -> Steps:
+        """A launch is one step, and is at fault if an op of its kernel is."""
+        steps = Interpreter(enters_kernels=True).steps(self.function, self.inputs)
+        fault = None
+        while isinstance(step := next_step(steps), Step):
+            fault = fault or fault_in(step, self.tracer)
+            if not is_within_kernel(step):
+                self.fault, fault = fault, None
+                yield step
+        return step
+
     def _resume(self) -> Steps:
         if self._steps is None:
             # A generator does not survive an error, so the run is replayed up to its pause.
-            self._steps = Interpreter().steps(self.function, self.inputs)
+            self._steps = self._from_start()
             for _ in islice(self._steps, self._taken):
                 pass
         return self._steps

@@ -12,7 +12,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from irkit.dialects.text import Source
 from irkit.dialects.text.parser import SPELLINGS
-from irkit.repl.commands import Shell
+from irkit.repl.commands import NON_FINITE, Shell
 from irkit.transforms import PASSES
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|//.*')
@@ -90,6 +90,8 @@ class ShellCompleter(Completer):
             return
         elif command == "apply":
             candidates = [*PASSES, *shell.extra_passes]
+        elif command == "break":
+            candidates = [NON_FINITE, *ops]
         else:
             candidates = ops if command else [*shell.commands, *(ops if "." in word else ())]
         yield from (Completion(name, -len(word)) for name in candidates if name.startswith(word))
