@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint types layers pytest lit bench format clean
+.PHONY: demo test lint types layers pytest lit fuzz bench growth format clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
@@ -26,9 +26,21 @@ pytest: $(VENV)/.installed-test
 lit: $(VENV)/.installed-test
 	$(BIN)/lit -sv test/lit
 
+FUZZ_MINUTES ?= 20
+fuzz: $(VENV)/.installed-test
+	@end=$$(($$(date +%s) + 60 * $(FUZZ_MINUTES))); \
+	while $(BIN)/pytest -q tests/properties --hypothesis-profile fuzz $(ARGS); do \
+		[ $$(date +%s) -lt $$end ] || exit 0; \
+	done; exit 1
+
+# Start-up is measured with bytecode cached, as it is once installed.
 # Some machines pin OpenBLAS to an older kernel, which slows numpy and none of its peers.
 bench: $(VENV)/.installed-bench
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/latency.py $(ARGS)
+	env -u PYTHONDONTWRITEBYTECODE -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
+		$(BIN)/python benchmarks/latency.py $(ARGS)
+
+growth: $(VENV)/.installed
+	$(BIN)/python benchmarks/growth.py $(ARGS)
 
 format: $(VENV)/.installed-test
 	$(BIN)/ruff check --fix-only .
