@@ -5,9 +5,10 @@ since the location is the one thing beside attributes that xDSL's `clone()` keep
 """
 
 from dataclasses import dataclass
+from typing import Any
 
-from xdsl.dialects.builtin import FusedLoc, LocationAttr, UnknownLoc
-from xdsl.ir import BlockArgument, Data, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import ArrayAttr, FusedLoc, LocationAttr, UnknownLoc
+from xdsl.ir import Attribute, BlockArgument, Data, Operation, OpResult, SSAValue
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -42,7 +43,7 @@ _NOWHERE = Origin()
 
 def origin_of(node: Located) -> Origin:
     location = node.location
-    if isinstance(location, FusedLoc) and isinstance(location.metadata, OriginAttr):
+    if type(location) is FusedLoc and type(location.metadata) is OriginAttr:
         return location.metadata.data
     return _NOWHERE
 
@@ -55,7 +56,18 @@ def user_location(node: Located) -> LocationAttr:
 
 
 def set_origin(node: Located, origin: Origin, location: LocationAttr | None = None) -> None:
-    node.location = FusedLoc((location or user_location(node),), OriginAttr(origin))
+    # Every op comes through here, and xDSL's checks of a new attribute take longer than parsing it.
+    parts = _unchecked(ArrayAttr, data=(location or user_location(node),))
+    node.location = _unchecked(
+        FusedLoc, locations=parts, metadata=_unchecked(OriginAttr, data=origin)
+    )
+
+
+def _unchecked(kind: type[Attribute], **fields: object) -> Any:
+    attribute = object.__new__(kind)
+    for name, value in fields.items():
+        object.__setattr__(attribute, name, value)
+    return attribute
 
 
 def position_of(op: Operation | None) -> Position | None:

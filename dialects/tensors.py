@@ -180,7 +180,7 @@ def to_numpy(attribute: Attribute) -> Array:
         return narrow(np.array(attribute.value.data), dtype_of(attribute.type))
     if not isinstance(attribute, DenseIntOrFPElementsAttr):
         raise _absent(attribute)
-    shape, dtype = shape_of(attribute.type), dtype_of(attribute.type)
+    shape, dtype = attribute.get_shape(), element_dtype(attribute.get_element_type())
     if dtype == np.bool_:
         flat = np.frombuffer(attribute.data.data, np.uint8) != 0
     else:

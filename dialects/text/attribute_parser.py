@@ -1,83 +1,95 @@
-"""The part of the parser that reads types, constants, resources and locations."""
+"""The part of the parser that reads types, constants and resources."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
-    FileLineColLoc,
-    FusedLoc,
-    LocationAttr,
+    FunctionType,
     NoneAttr,
     TensorType,
+    UnrankedTensorType,
     VectorType,
 )
 from xdsl.ir import Attribute, TypeAttribute
-from xdsl.parser import Parser, ParserState
-from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from irkit.dialects.elements import has_dtype
-from irkit.dialects.tensors import DYNAMIC, stored_apart, tensor_type
+from irkit.dialects.elements import ELEMENTS_BY_NAME, has_dtype
+from irkit.dialects.errors import UnsupportedError, clip, suggestion
+from irkit.dialects.tensors import DYNAMIC, shape_of, stored_apart, tensor_type
 from irkit.dialects.text import dense_reader
-from irkit.dialects.text.lexer import SPACE, Lexer
-from irkit.dialects.text.locations import location_range
+from irkit.dialects.text.alias_parser import AliasParser
+from irkit.dialects.text.lexer import SPACE
 from irkit.dialects.text.source import Source
 
-NESTING_LIMIT = 64
-RANK_LIMIT = 32
+_TENSOR = r"tensor<[\w?]*+>"
+_TENSORS = rf"\((?:{_TENSOR}(?:, )?)*+\)"
+_PLAIN_TYPE = re.compile(r"(?:tensor|memref)<[\w?]*+>", re.ASCII)
+_PLAIN_SIGNATURE = re.compile(rf"{_TENSORS} -> (?:{_TENSOR}|{_TENSORS})", re.ASCII)
+_PLAIN_ATTRIBUTES = re.compile(r"\{[^{}\n]{0,2000}+\}")
+_PLAIN_PROPERTIES = re.compile(rf"<{_PLAIN_ATTRIBUTES.pattern}>")
 
-_PLAIN_TENSOR = re.compile(r"tensor<[\w?]*+>", re.ASCII)
 _HEX_BODY = re.compile(rf'<{SPACE}"0x([^"\n]*+)"{SPACE}>')
 _LITERAL_BODY = re.compile(r'<((?:[^<>"{}/]++|//[^\n]*+)*+)>')
-_LOCATION_ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++) *+= *+(?=loc\()", re.MULTILINE)
 _RESOURCE = re.compile(r'(?:"([^"\n]*+)"|\b([\w$.]++))\s*+:\s*+"0x([^"\n]*+)"')
 _RESOURCE_HEADER_BYTES = 4  # the alignment
 
 
-class AttributeParser(Parser):
+class AttributeParser(AliasParser):
     def __init__(self, context: Context, source: Source) -> None:
-        super().__init__(context, "", source.name)
-        self.source = source
-        self._parser_state = ParserState(Lexer(Input(source.text, source.name)))
-        self._depth = 0
-        self._types: dict[str, TypeAttribute] = {}
+        super().__init__(context, source)
         self._literals: dict[tuple[str, int], DenseIntOrFPElementsAttr] = {}
-        # Both of these stand at the end of a file, after their uses.
         self._resources = self._find_resources()
-        self._alias_ends: dict[int, int] = {}
-        self._read_location_aliases()
-
-    @contextmanager
-    def nested(self) -> Iterator[None]:
-        if self._depth == NESTING_LIMIT:
-            self.raise_error(f"this is nested more than {NESTING_LIMIT} deep")
-        self._depth += 1
-        yield
-        self._depth -= 1
+        self.read_location_aliases()
 
     def parse_optional_attribute(self) -> Attribute | None:
-        with self.nested():
-            return super().parse_optional_attribute()
+        return self.nested(super().parse_optional_attribute)
+
+    def parse_optional_attr_dict(self) -> dict[str, Attribute]:
+        if self._state.current_token.kind is not MLIRTokenKind.L_BRACE:
+            return {}
+        return dict(self.remembered(_PLAIN_ATTRIBUTES, super().parse_optional_attr_dict))
+
+    def parse_optional_properties_dict(self) -> dict[str, Attribute]:
+        if self._state.current_token.kind is not MLIRTokenKind.LESS:
+            return {}
+        return dict(self.remembered(_PLAIN_PROPERTIES, super().parse_optional_properties_dict))
+
+    def parse_optional_function_type(self) -> FunctionType | None:
+        if self._state.current_token.kind is not MLIRTokenKind.L_PAREN:
+            return None
+        return self.remembered(_PLAIN_SIGNATURE, super().parse_optional_function_type)
 
     def parse_optional_type(self) -> TypeAttribute | None:
-        match = _PLAIN_TENSOR.match(self.source.text, self.pos)
-        if match is not None and (known := self._types.get(match[0])) is not None:
-            self._resume_from(match.end())
-            return known
-        start = self.pos
-        with self.nested():
-            type = super().parse_optional_type()
-        if isinstance(type, TensorType):
-            shape = type.get_shape()
-            if len(shape) > RANK_LIMIT or any(size >= 2**63 for size in shape):
-                self.raise_error(f"a tensor has at most {RANK_LIMIT} axes of 63 bits each", start)
-            if match is not None:
-                type = self._types[match[0]] = tensor_type(shape, type.element_type)
-        return type
+        return self.remembered(_PLAIN_TYPE, self._parse_new_type)
+
+    def _parse_new_type(self) -> TypeAttribute | None:
+        start, type = self.pos, self.nested(super().parse_optional_type)
+        if isinstance(type, UnrankedTensorType) and not self.ctx.allow_unregistered:
+            cause = "a tensor of unknown rank is not supported; write its axes, as tensor<?x?xf32>"
+            raise UnsupportedError(cause, self.source.position(start))
+        if not isinstance(type, TensorType):
+            return type
+        if len(shape := shape_of(type)) > self.limits.max_rank:
+            self.refuse_past("max_rank", f"this tensor has {len(shape):,} axes", start)
+        if any(size >= 2**63 for size in shape):
+            self.raise_error("the size of an axis must fit in 63 bits", start)
+        is_plain = isinstance(type.encoding, NoneAttr) and has_dtype(type.element_type)
+        return tensor_type(shape, type.element_type) if is_plain else type
+
+    def parse_ranked_shape(self) -> tuple[list[int], Attribute]:
+        sizes = self.parse_dimension_list()
+        if sizes and self._parse_optional_shape_delimiter() is None:
+            self.raise_error("expected 'x' and an element type, as in tensor<2x3xf32>")
+        if (element := self.parse_optional_type()) is None:
+            if self._current_token.kind is not MLIRTokenKind.BARE_IDENT:
+                self.raise_error("expected a size, '?' or an element type")
+            name = self._current_token.text
+            self.raise_error(
+                f"unknown element type '{clip(name, 40)}'{suggestion(name, ELEMENTS_BY_NAME)}"
+            )
+        return sizes, element
 
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
         start, text = self.pos, self.source.text
@@ -91,7 +103,7 @@ class AttributeParser(Parser):
             return super().parse_dense_int_or_fp_elements_attr(type)
         try:
             if body.re is _HEX_BODY:
-                return dense_reader.read_hex(body[1], dense_type)
+                return dense_reader.read_hex(text, body.span(1), dense_type)
             key = (body[1], id(dense_type))
             if key not in self._literals:
                 self._literals[key] = dense_reader.read_literal(body[1], dense_type)
@@ -121,50 +133,18 @@ class AttributeParser(Parser):
         type = self._parse_constant_type()
         if name not in self._resources:
             return stored_apart(name, type)
-        start, stop = self._resources[name]
+        span = self._resources[name]
         try:
-            digits = self.source.text[start:stop]
-            return dense_reader.read_hex(digits, type, skip=_RESOURCE_HEADER_BYTES)
+            if (key := (f"@{name}", id(type))) not in self._literals:
+                self._literals[key] = dense_reader.read_hex(
+                    self.source.text, span, type, skip=_RESOURCE_HEADER_BYTES
+                )
+            return self._literals[key]
         except ValueError as error:
-            self.raise_error(str(error), start)
+            self.raise_error(str(error), span[0])
 
     def _parse_file_metadata_dictionary(self) -> None:
         end = self.source.text.find("#-}", self.pos)
         if end < 0:
             self.raise_error("this section is never closed")
         self._resume_from(end + len("#-}"))
-
-    def _read_location_aliases(self) -> None:
-        start = self.pos
-        for alias in _LOCATION_ALIAS.finditer(self.source.text):
-            self._resume_from(alias.start(1))
-            self._parse_alias_def()
-            self._alias_ends[alias.start(1)] = self.pos
-        self._resume_from(start)
-
-    def _parse_alias_def(self) -> None:
-        if self.pos in self._alias_ends:
-            self._resume_from(self._alias_ends[self.pos])
-        else:
-            super()._parse_alias_def()
-
-    def _parse_location(self) -> LocationAttr:
-        with self.nested():
-            if self.parse_optional_keyword("fused"):
-                return self._parse_fused_location()
-            location = super()._parse_location()
-        if isinstance(location, FileLineColLoc) and self.parse_optional_keyword("to"):
-            line = self.parse_optional_integer()
-            self.parse_punctuation(":")
-            return location_range(
-                location, f"{'' if line is None else line}:{self.parse_integer()}"
-            )
-        return location
-
-    def _parse_fused_location(self) -> LocationAttr:
-        metadata: Attribute = NoneAttr()
-        if self._current_token.kind is MLIRTokenKind.LESS:
-            with self.in_angle_brackets():
-                metadata = self.parse_attribute()
-        parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
-        return FusedLoc(tuple(parts), metadata)

@@ -21,15 +21,27 @@ _ELEMENT = re.compile(
     r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]++)?)|true|false"
 )
 _COMMENT = re.compile(r"//[^\n]*+")
+_CHUNK_DIGITS = 1 << 20
 _NO_SPACE = dict.fromkeys(map(ord, " \t\r\n"))
 
 
-def read_hex(digits: str | bytes, type: Attribute, *, skip: int = 0) -> DenseIntOrFPElementsAttr:
-    """Little-endian elements, after `skip` bytes. Raises ValueError."""
+def _bytes_of(text: str, start: int, stop: int) -> Array:
+    """Piece by piece, so that the digits are never in memory a second time."""
+    data = np.empty((stop - start) // 2, np.uint8)
     try:
-        data = np.frombuffer(binascii.a2b_hex(digits), np.uint8)[skip:]
+        for at in range(start, stop, _CHUNK_DIGITS):
+            piece = binascii.a2b_hex(text[at : min(at + _CHUNK_DIGITS, stop)])
+            data[(at - start) // 2 :][: len(piece)] = np.frombuffer(piece, np.uint8)
     except ValueError as error:
         raise ValueError("the data must be pairs of hexadecimal digits") from error
+    return data
+
+
+def read_hex(
+    text: str, span: tuple[int, int], type: Attribute, *, skip: int = 0
+) -> DenseIntOrFPElementsAttr:
+    """Little-endian elements, after `skip` bytes. Raises ValueError."""
+    data = _bytes_of(text, *span)[skip:]
     shape, dtype = shape_of(type), dtype_of(type)
     count = math.prod(shape)
     if dtype == np.bool_ and data.size == -(-count // 8) != count:

@@ -7,7 +7,7 @@ one that is never closed.
 import re
 
 from xdsl.utils.exceptions import ParseError
-from xdsl.utils.lexer import Span, Token
+from xdsl.utils.lexer import Input, Span, Token
 from xdsl.utils.mlir_lexer import (
     KIND_BY_PUNCTUATION_SPELLING,
     MLIRLexer,
@@ -39,6 +39,21 @@ _TOKEN = re.compile(
     re.ASCII | re.DOTALL,
 )
 _KINDS = dict(MLIRTokenKind.__members__)
+_SPACE = re.compile(SPACE, re.ASCII)
+
+
+class _Token(Token[MLIRTokenKind, str]):
+    """Makes its span only when asked, which for most tokens is never."""
+
+    text = ""  # pyright: ignore[reportAssignmentType]
+
+    def __init__(self, kind: MLIRTokenKind, text: str, start: int, input: Input[str]) -> None:
+        self.kind, self.text, self.start, self._input = kind, text, start, input
+
+    @property
+    def span(self) -> Span[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        make = StringLiteral if self.text.startswith('"') else Span
+        return make(self.start, self.start + len(self.text), self._input)
 
 
 class Lexer(MLIRLexer):
@@ -46,24 +61,19 @@ class Lexer(MLIRLexer):
         match = _TOKEN.match(self.input.content, self.pos)
         assert match is not None and match.lastgroup is not None
         group = match.lastgroup
-        start, self.pos = match.span(group)
-        if group == "STRING_LIT":
-            return self._string(StringLiteral(start, self.pos, self.input))
-        span = Span(start, self.pos, self.input)
+        text, (start, self.pos) = match[group], match.span(group)
         if group == "PUNCTUATION":
-            return Token(KIND_BY_PUNCTUATION_SPELLING[match[group]], span)
+            return _Token(KIND_BY_PUNCTUATION_SPELLING[text], text, start, self.input)
         if group == "ERROR":
-            is_quote = match[group] == '"'
-            raise ParseError(
-                span, "this string is never closed" if is_quote else f"unexpected {match[group]!r}"
-            )
-        return Token(_KINDS[group], span)
-
-    @staticmethod
-    def _string(literal: StringLiteral) -> MLIRToken:
-        if "\\" in literal.text:
+            cause = "this string is never closed" if text == '"' else f"unexpected {text!r}"
+            raise ParseError(Span(start, self.pos, self.input), cause)
+        if group == "STRING_LIT" and "\\" in text:
             try:
-                literal.bytes_contents.decode()
+                StringLiteral(start, self.pos, self.input).bytes_contents.decode()
             except UnicodeDecodeError:
-                return Token(MLIRTokenKind.BYTES_LIT, literal)
-        return Token(MLIRTokenKind.STRING_LIT, literal)
+                group = "BYTES_LIT"
+        return _Token(_KINDS[group], text, start, self.input)
+
+    def start_of_token_after(self, offset: int) -> int:
+        space = _SPACE.match(self.input.content, offset)
+        return offset if space is None else space.end()

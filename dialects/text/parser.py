@@ -185,8 +185,7 @@ class _Parser(AttributeParser):
         self._scope = self.ssa_values = inner
         if is_isolated:
             self.forward_ssa_references = {}
-        with self.nested():
-            region = super().parse_optional_region(arguments)
+        region = self.nested(super().parse_optional_region, arguments)
         if is_isolated:
             self.require_defined(inner, outer)
         self._scope = self.ssa_values = outer

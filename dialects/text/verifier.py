@@ -66,6 +66,17 @@ class _Verifier:
     def __init__(self) -> None:
         self.symbol_users: list[Operation] = []
         self.schedules: dict[Block, None] = {}
+        self._valid: set[tuple[object, ...]] = set()
+
+    def _verify_once(self, op: hlo.HloOp) -> None:
+        """Most ops have the very types and attributes of an earlier one, on which all depends."""
+        if op.FUSION is hlo.Fusion.NONE or op.regions or op.attributes or op.successors:
+            _verify_alone(op)
+            return
+        parts = (*op.operand_types, None, *op.result_types, None, *op.properties.values())
+        if (key := (type(op), *op.properties, *map(id, parts))) not in self._valid:
+            _verify_alone(op)
+            self._valid.add(key)
 
     def verify_op(self, op: Operation, visible: set[SSAValue]) -> None:
         for index, operand in enumerate(op.operands):
@@ -74,12 +85,12 @@ class _Verifier:
                 what = f"%{name}" if name else f"operand {index}"
                 raise _refusal(op, f"{what} is not defined before this use")
         # An HLO op's region follows from the op, whose fault is so the one to name first.
-        if isinstance(op, hlo.HloOp):
-            _verify_alone(op)
+        if is_hlo := isinstance(op, hlo.HloOp):
+            self._verify_once(op)
         for region in op.regions:
             is_isolated = op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
             self._verify_region(op, region, set() if is_isolated else visible)
-        if not isinstance(op, hlo.HloOp):
+        if not is_hlo:
             _verify_alone(op)
         if isinstance(op, SymbolUser | func.CallOp):
             self.symbol_users.append(op)

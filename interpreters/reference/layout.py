@@ -71,7 +71,7 @@ def _transpose(op: hlo.TransposeOp, operand: Array) -> Array:
 
 @kernel(hlo.ReverseOp)
 def _reverse(op: hlo.ReverseOp, operand: Array) -> Array:
-    return np.flip(operand, ints(op.dimensions))
+    return np.flip(operand, ints(op.dimensions)) if operand.ndim else operand  # always a view
 
 
 @kernel(hlo.ConcatenateOp)

@@ -11,15 +11,28 @@ from xdsl.traits import SymbolTable
 import irkit
 from builder import count
 from irkit.dialects.provenance import position_of
-from irkit.dialects.text import Source, attribute_parser, new_context, parser, printer
+from irkit.dialects.text import (
+    Source,
+    alias_parser,
+    attribute_parser,
+    new_context,
+    parser,
+    printer,
+    token_parser,
+)
 from irkit.universe import UNIVERSE
 
 OVERRIDDEN = {
-    attribute_parser.AttributeParser: [
+    token_parser.TokenParser: ["_parse_optional_token", "_resume_from"],
+    alias_parser.AliasParser: [
         "_parse_alias_def",
+        "_parse_extended_type_or_attribute",
+        "_parse_location",
+    ],
+    attribute_parser.AttributeParser: [
         "_parse_builtin_dense_resource_attr",
         "_parse_file_metadata_dictionary",
-        "_parse_location",
+        "parse_ranked_shape",
         "parse_dense_int_or_fp_elements_attr",
     ],
     parser._Parser: ["_parse_block_body", "_register_ssa_definition", "parse_optional_region"],
