@@ -11,7 +11,6 @@ from irkit.dialects import hlo, iree
 from irkit.dialects.entry import public_functions
 from irkit.dialects.errors import Error, UnsupportedError, clip, printable
 from irkit.dialects.text import Source
-from irkit.files import read_source
 from irkit.interpreters.engine import Engine
 from irkit.interpreters.reference import Interpreter
 from irkit.pipeline import run_passes
@@ -31,19 +30,24 @@ class Verdict:
 
 
 def check_file(
-    path: str, prepare: Callable[[Source], Program], pipeline: Compile | None
+    path: str,
+    read: Callable[[str], Source],
+    prepare: Callable[[Source], Program],
+    pipeline: Compile | None,
 ) -> Verdict:
-    """`prepare` reads one part of the file, and `pipeline` compiles it for the fast engine.
+    """`prepare` parses one part of what `read` gives; `pipeline` compiles it for the fast engine.
 
     A failure in any part outranks what is unsupported.
     """
     checks, unsupported = 0, None
     try:
-        for part in read_source(path).split():
+        for part in read(path).split():
             try:
                 checks += _run_checks(prepare(part), pipeline)
             except UnsupportedError as error:
                 unsupported = unsupported or error
+    except UnsupportedError as error:
+        unsupported = error
     except Error as error:
         return Verdict("FAIL", path, _reason(error))
     if unsupported is not None:

@@ -14,12 +14,9 @@ import numpy as np
 
 from irkit.dialects.diagnostics import note
 from irkit.dialects.elements import Array
-from irkit.dialects.errors import Error, UnsupportedError, clip
-from irkit.dialects.text import Source
+from irkit.dialects.errors import Error, clip
 
 PathLike = str | os.PathLike[str]
-
-_BYTECODE_MAGIC = b"ML\xefR"
 
 
 @contextmanager
@@ -36,7 +33,7 @@ def reading(path: PathLike, what: str) -> Iterator[None]:
         raise Error(f"cannot read {os.fspath(path)} as {what}: {cause}") from error
 
 
-def _open(path: PathLike) -> IO[bytes]:
+def open_input(path: PathLike) -> IO[bytes]:
     if path != "-":
         return Path(path).open("rb")
     if sys.stdin.isatty():
@@ -44,17 +41,8 @@ def _open(path: PathLike) -> IO[bytes]:
     return io.BytesIO(sys.stdin.buffer.read())
 
 
-def read_source(path: PathLike) -> Source:
-    with reading(path, "UTF-8 text"), _open(path) as file:
-        data = file.read()
-        if data.startswith(_BYTECODE_MAGIC):
-            raise UnsupportedError(f"{os.fspath(path)} is MLIR bytecode, and irkit reads only text")
-        text = data.decode("utf-8-sig")
-    return Source(text, "<stdin>" if path == "-" else os.fspath(path))
-
-
 def read_array(path: PathLike) -> Array:
-    with reading(path, "a .npy file"), _open(path) as file:
+    with reading(path, "a .npy file"), open_input(path) as file:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 

@@ -13,6 +13,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
 from irkit.compiled import Compiled
+from irkit.dialects.diagnostics import Diagnostic, handled_by
 from irkit.dialects.elements import Array
 from irkit.dialects.entry import functions, select_function
 from irkit.dialects.errors import Error, UnsupportedError, UsageError, clip, plural
@@ -20,9 +21,10 @@ from irkit.dialects.provenance import position_of
 from irkit.dialects.text import Source, new_context, parse_module, print_module
 from irkit.dialects.text.printer import spelling_named
 from irkit.entry_points import checked_arguments, packed_results
-from irkit.files import PathLike, read_source, replacing
+from irkit.files import PathLike, replacing
 from irkit.interpreters.reference import Interpreter
 from irkit.pipeline import PassLike, resolve_passes, run_passes
+from irkit.reading import Choice, DumpFile, explained, read_source
 from irkit.tracing import Trace, Tracer
 from irkit.transforms.compile import Compile
 from irkit.transforms.export import Export
@@ -37,24 +39,49 @@ _REPR_FUNCTIONS = 3
 
 
 def load(
-    path: PathLike, weights: Weights | None = None, *, context: Context | None = None
+    path: PathLike,
+    weights: Weights | None = None,
+    *,
+    dump: Choice = None,
+    context: Context | None = None,
 ) -> "Program":
-    """Read a program from a file, and bind `weights` to it as `Program.bind` does."""
+    """Read a program from a file, and bind `weights` to it as `Program.bind` does.
+
+    `dump` picks one of several: its number from 1, or its pass as `"cse"` or `"cse:2"`.
+    """
     _require_path(path)
-    return from_source(read_source(path), weights, context)
+    with handled_by(_log):
+        source = read_source(path, dump)
+    return from_source(source, weights, context)
 
 
 def parse(
-    text: str, weights: Weights | None = None, *, context: Context | None = None
+    text: str,
+    weights: Weights | None = None,
+    *,
+    dump: Choice = None,
+    context: Context | None = None,
 ) -> "Program":
-    """Read a program from its text."""
+    """Read a program from its text, as `load` reads it from a file."""
     _require(isinstance(text, str), "the text of a program", text)
-    return from_source(Source(text), weights, context)
+    with handled_by(_log):
+        source = DumpFile(Source(text)).pick(dump)
+    return from_source(source, weights, context)
+
+
+def _log(skipped: Diagnostic) -> None:
+    """Python shows it on standard error, unless the application has set up logging."""
+    import logging  # seldom needed
+
+    logging.getLogger("irkit").warning("irkit: %s", skipped)
 
 
 def from_source(source: Source, weights: Weights | None, context: Context | None) -> "Program":
     context = context or new_context()
-    module, syntax = parse_module(source, context)
+    try:
+        module, syntax = parse_module(source, context)
+    except Error as error:
+        raise explained(error, source, context) from error.__cause__
     if weights is not None:
         bind_weights(module, _arrays(weights))
     return Program(module, syntax=syntax, context=context)
@@ -186,6 +213,11 @@ class Program:
             lines.append(f"and {plural(len(defined) - _REPR_FUNCTIONS, 'more function')}")
         lines.append(", ".join(f"{count:,} {name}" for name, count in counts.most_common(5)))
         return "\n  ".join(clip(line, 110) for line in lines if line) + ">"
+
+    def _repr_html_(self) -> str:
+        from irkit.notebook import summary_html  # only a notebook needs it
+
+        return summary_html(self.module, self.syntax)
 
 
 def write(program: Program, stream: IO[str], syntax: str | None, elide_above: int | None) -> int:

@@ -36,7 +36,7 @@ def _check(options: argparse.Namespace) -> int:
     for path in options.files:
         try:
             with progress(f"checking {path}", enabled=path != "-"):
-                verdict = check_file(path, prepare, pipeline)
+                verdict = check_file(path, reader.source, prepare, pipeline)
         except Exception as error:  # one file must not keep the others from being checked
             verdict = Verdict("FAIL", path, describe_unexpected(error))
         totals[verdict.status] += 1

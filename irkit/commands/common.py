@@ -9,12 +9,14 @@ from typing import Any
 
 from irkit.commands.limits import add_limit_flags, limited_by
 from irkit.dialects.diagnostics import Diagnostic, handled_by
-from irkit.dialects.errors import Error, UsageError, clip, render, suggestion
+from irkit.dialects.errors import Error, UsageError, clip, printable, render, suggestion
 from irkit.dialects.text import Source, new_context
-from irkit.files import read_source
 from irkit.pipeline import resolve_passes
 from irkit.plugins import load_plugins
 from irkit.program import Program, from_source, split_names
+from irkit.reading import DumpFile, read_dumps, read_source
+from irkit.reading.decoding import read_text
+from irkit.reading.dump_file import checked_choice
 from irkit.transforms import PASSES
 from irkit.transforms.compile import Compile
 
@@ -57,6 +59,15 @@ class Command(argparse.ArgumentParser):
         add(
             "--allow-unregistered-dialect", action="store_true", help="keep unknown ops as they are"
         )
+        add("--list-dumps", action="store_true", help="list the programs in a file, such as a log")
+        add(
+            "--dump",
+            action="append",
+            default=[],
+            type=_dump_choice,
+            metavar="N|PASS[:k]",
+            help="read the N-th of them, or the k-th after that pass",
+        )
 
     def add_pass_flags(self) -> None:
         add = self.add_argument
@@ -80,7 +91,9 @@ class Command(argparse.ArgumentParser):
             default=default,
             help=f"fast compiles first; reference runs the IR as it stands (default: {explained})",
         )
+        self.add_compile_flags()
 
+    def add_compile_flags(self) -> None:
         self.add_argument(
             "--threads",
             type=at_least(1),
@@ -119,11 +132,40 @@ class Command(argparse.ArgumentParser):
             if is_long and flag not in self._option_string_actions:
                 known = [*self._option_string_actions, *(f"--pass {name}" for name in PASSES)]
                 self.error(f"unknown flag '{clip(flag)}'{suggestion(flag, known)}")
+        if "--list-dumps" in words[:end]:
+            return self._parse_without_required_flags(words)
+        return self._parse_words(words)
+
+    def _parse_without_required_flags(self, words: list[str]) -> argparse.Namespace:
+        flags = [action for action in self._actions if action.required and action.option_strings]
+        try:
+            for action in flags:
+                action.required = False
+            return self._parse_words(words)
+        finally:
+            for action in flags:
+                action.required = True
+
+    def _list_dumps(self, options: argparse.Namespace) -> int:
+        """The positional arguments of a command that reads programs are its programs."""
+        given = [getattr(options, action.dest) for action in self._get_positional_actions()]
+        paths = [p for value in given for p in (value if isinstance(value, list) else [value]) if p]
+        if not paths:
+            raise UsageError("--list-dumps needs a file")
+        for path in paths:
+            file = read_dumps(path)
+            if not file.dumps:
+                raise Error(f"found no MLIR in {file.name}")
+            print(*[printable(f"{file.name}:")] * (len(paths) > 1), *file.listing(), sep="\n")
+        return 0
+
+    def _parse_words(self, words: list[str]) -> argparse.Namespace:
         # Intermixed parsing may forget a `--` that no positional precedes.
         return self.parse_args(words) if "--" in words else self.parse_intermixed_args(words)
 
     def run(self, body: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
         options = self.parse(argv)
+        body = self._list_dumps if getattr(options, "list_dumps", False) else body
         try:
             show = partial(self.show, remarks=getattr(options, "remarks", False))
             with limited_by(options), handled_by(show):
@@ -169,10 +211,16 @@ class Reader:
         self.context = new_context(
             self.plugins.dialects, allow_unregistered=options.allow_unregistered_dialect
         )
+        self.dump: str | None = options.dump[-1] if options.dump else None
         self._weights = options.weights
+        self._is_verbatim = getattr(options, "verify_diagnostics", False) and self.dump is None
 
     def source(self, path: str) -> Source:
-        return read_source(path)
+        """In a test of diagnostics nothing is skipped, since its faults are there on purpose."""
+        return read_text(path) if self._is_verbatim else read_source(path, self.dump)
+
+    def dumps(self, path: str) -> DumpFile:
+        return read_dumps(path)
 
     def read(self, source: Source) -> Program:
         return from_source(source, self._weights, self.context)
@@ -184,6 +232,14 @@ def compile_pipeline(options: argparse.Namespace) -> Compile:
         split_names, (options.force_algorithm, options.forbid_algorithm, options.skip_pass)
     )
     return Compile(force, forbid, options.tune, threads=options.threads, skip=skip)
+
+
+def _dump_choice(text: str) -> str:
+    try:
+        checked_choice(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(error.message) from None
+    return text
 
 
 def at_least(minimum: int) -> Callable[[str], int]:

@@ -1,0 +1,39 @@
+"""Where each installed command starts: before the imports, which Ctrl-C may well interrupt."""
+
+import signal
+from functools import partial
+from importlib import import_module
+from typing import NoReturn
+
+
+def _exit(number: int, _: object) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+def launch(name: str) -> int:
+    """While there is nothing to clean up, Ctrl-C ends the process without Python's traceback.
+
+    From then on, a request to terminate unwinds as Ctrl-C does, and so leaves no partial file.
+    """
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    main = import_module(f"irkit.commands.{name}").main
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _exit)
+    try:
+        signal.signal(signal.SIGINT, usual)
+        return main()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+check = partial(launch, "check")
+diff = partial(launch, "diff")
+opt = partial(launch, "opt")
+reduce = partial(launch, "reduce")
+repl = partial(launch, "repl")
+report = partial(launch, "report")
+run = partial(launch, "run")
+zoo = partial(launch, "zoo")

@@ -1,0 +1,87 @@
+"""From the bytes of a file to its text."""
+
+import codecs
+import importlib
+import io
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from irkit.dialects.errors import Error, plural
+from irkit.dialects.limits import LimitError, current_limits, past
+from irkit.dialects.text import Source
+from irkit.files import PathLike, open_input, reading
+from irkit.reading.foreign import refuse_binary, refuse_folder
+
+_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
+_CHUNK = 1 << 20
+_SAMPLE = 4096
+_WIDE_ENCODINGS = (
+    # The first four by their byte-order marks, and the last two by the zeros beside ASCII.
+    (rb"\xff\xfe\0\0", codecs.utf_32_le_decode),
+    (rb"\0\0\xfe\xff", codecs.utf_32_be_decode),
+    (rb"\xff\xfe", codecs.utf_16_le_decode),
+    (rb"\xfe\xff", codecs.utf_16_be_decode),
+    (rb"(?=(?:[\t-~]\0){4})", codecs.utf_16_le_decode),
+    (rb"(?=(?:\0[\t-~]){4})", codecs.utf_16_be_decode),
+)
+_NO_TEXT = re.compile(r"[\0-\x06\x0e-\x1a\udc80-\udcff]")
+_UNDECODED = re.compile(r'//[^\n]*+|"(?:[^"\\\n\ud800-\udfff]++|\\.)*+"|([\ud800-\udfff])')
+
+
+def read_text(path: PathLike) -> Source:
+    data, name = read_bytes(path)
+    return Source(decoded(data, name), name)
+
+
+def read_bytes(path: PathLike) -> tuple[bytes, str]:
+    """Decompressed, and with the name that messages give the file."""
+    name = "<stdin>" if path == "-" else os.fspath(path)
+    with reading(path, "a program"):
+        if path != "-" and Path(path).is_dir():
+            refuse_folder(Path(path))
+        with open_input(path) as file:
+            data = file.read()
+        return _decompressed(data, name), name
+
+
+def _decompressed(data: bytes, name: str) -> bytes:
+    module = next((m for m, magic in _COMPRESSIONS.items() if re.match(magic, data)), None)
+    if module is None:
+        return data
+    whole = io.BytesIO()
+    try:
+        with importlib.import_module(module).open(io.BytesIO(data)) as stream:
+            while chunk := stream.read1(_CHUNK):
+                if whole.tell() + len(chunk) > current_limits().max_decompressed_size:
+                    cause = f"{name} is too large once decompressed"
+                    raise LimitError(past("max_decompressed_size", cause))
+                whole.write(chunk)
+    except EOFError:
+        lines = plural(whole.getvalue().count(b"\n"), "line")
+        raise Error(f"{name} is cut off: its compressed data ends after {lines}") from None
+    return whole.getvalue()
+
+
+def decoded(data: bytes, name: str) -> str:
+    """Bytes that are not UTF-8 are kept as surrogates, since a log line may well hold some."""
+    for pattern, decode in _WIDE_ENCODINGS:
+        if mark := re.match(pattern, data):
+            # Not as the final part, so that a file cut within a character is merely cut off.
+            with suppress(UnicodeDecodeError):
+                return decode(memoryview(data)[mark.end() :], "strict", False)[0]
+    sample = data[:_SAMPLE].decode("utf-8", "surrogateescape")
+    odd = len(_NO_TEXT.findall(sample))
+    refuse_binary(data, name, is_text="\0" not in sample and odd <= 4 + len(sample) // 8)
+    start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    return str(memoryview(data)[start:], "utf-8", "surrogateescape")
+
+
+def require_decoded(source: Source) -> None:
+    """Outside comments, a byte of some other encoding could only be guessed at."""
+    if not source.text.isascii():
+        for match in _UNDECODED.finditer(source.text):
+            if match[1]:
+                message = "this byte is not UTF-8; save the file as UTF-8 or UTF-16"
+                raise Error(message, source.position(match.start()))

@@ -1,0 +1,234 @@
+"""A file with the programs that it holds, and the choice among them."""
+
+import re
+from collections.abc import Iterator
+
+from irkit.dialects.diagnostics import note
+from irkit.dialects.errors import Error, UsageError, clip, plural, printable, suggestion
+from irkit.dialects.limits import describe_size
+from irkit.dialects.text import Source
+from irkit.dialects.text.source import Span
+from irkit.files import PathLike
+from irkit.reading.decoding import read_text, require_decoded
+from irkit.reading.dumps import Dump, dumps_of, starts_module
+from irkit.reading.foreign import is_hlo_text, refuse_hlo_text
+from irkit.reading.items import Item, items_of
+from irkit.reading.lines import Kind
+from irkit.reading.margins import blank_margins
+from irkit.reading.splicing import Splicer
+
+Choice = int | str | None
+"""A dump's number from 1, or the name of its pass, with `:k` for the k-th of that name."""
+
+_SHOWN = 4
+_NOT_IR = (Kind.PROSE, Kind.EDGE, Kind.HEADER)
+
+
+def read_dumps(path: PathLike) -> "DumpFile":
+    return DumpFile(read_text(path))
+
+
+def read_source(path: PathLike, dump: Choice = None) -> Source:
+    return read_dumps(path).pick(dump)
+
+
+def checked_choice(choice: object) -> tuple[str, int | None]:
+    """The name of a pass, which may be empty, and a count from 1."""
+    is_plain = isinstance(choice, str | int) and not isinstance(choice, bool)
+    parts = re.fullmatch(r"([+-]?\d{1,18})|(.+?)(?::([+-]?\d{1,18}))?", str(choice).strip())
+    count = None if parts is None else parts[1] or parts[3]
+    if not is_plain or parts is None or int(count or 1) < 1:
+        wanted = "a number from 1, or a pass as NAME or NAME:k"
+        raise UsageError(f"a dump is chosen by {wanted}, not by {clip(repr(choice), 40)}")
+    return parts[2] or "", None if count is None else int(count)
+
+
+class DumpFile:
+    def __init__(self, source: Source) -> None:
+        blanked = blank_margins(source)
+        self._source, self._margins = blanked.source, blanked.removed
+        self._items = items_of(self._source.text, blanked.edges)
+        self.name = source.name
+        self.dumps = dumps_of(self._source, self._items)
+        self._splicer = Splicer(self._source.text, self.dumps)
+        if self._is_hlo():
+            refuse_hlo_text(self._source)
+
+    def _is_hlo(self) -> bool:
+        """HLO text has lines that would pass for ops, but no module and no function."""
+        text = self._source.text
+        plain = (item for item in self._items if item.kind in (Kind.PROSE, Kind.STRAY))
+        return any(is_hlo_text(text, item.start) for item in plain) and not any(
+            dump.when or dump.symbol or any(starts_module(text, op) for op in dump.ops)
+            for dump in self.dumps
+        )
+
+    def whole(self, dump: Dump) -> Source:
+        """The program as it stood at this dump: a lone function comes within its module."""
+        module = self._splicer.module_of(dump)
+        return self._alone(dump) if module is None else self._spliced(dump, module)
+
+    def pick(self, choice: Choice = None) -> Source:
+        """The dump of the user's choice, or the only one. Notes what it skips."""
+        if choice is None and (source := self._as_one()) is not None:
+            return source
+        dump = self._only() if choice is None else self._chosen(choice)
+        module = self._splicer.module_of(dump)
+        if module is not None and self._splicer.needs_module(dump, module):
+            source = self._spliced(dump, module)
+            note(f"{dump} is @{dump.symbol} alone, so it is read within {module}")
+        else:
+            source = self._alone(dump)
+        self._note_skipped(*self._surroundings(dump))
+        return source
+
+    def listing(self) -> Iterator[str]:
+        """A line for each dump: its number, line, size, contents and pass."""
+        rows: list[tuple[str, ...]] = []
+        for dump in self.dumps:
+            flag = f" ({dump.pass_flag})" if dump.pass_flag else ""
+            facts = str(dump.number), f"line {dump.line}", describe_size(dump.size)
+            rows.append((*facts, self._contents(dump), dump.title + flag))
+        widths = [max(len(row[column]) for row in rows) for column in range(4)]
+        for *cells, title in rows:
+            aligned = map(format, cells, map("{}{}".format, "><><", widths))
+            yield printable("  ".join([*aligned, title]).rstrip())
+
+    def _contents(self, dump: Dump) -> str:
+        ops, text = dump.ops, self._source.text
+        if len(ops) == 1 and starts_module(text, ops[0]):
+            what = "module"
+        else:
+            what = clip(f"@{dump.symbol}", 32) if dump.symbol else plural(len(ops), "op")
+        return what if dump.is_intact else f"{what}, incomplete"
+
+    def _as_one(self) -> Source | None:
+        """Several programs with nothing but `// -----` or blank lines between are MLIR as it is."""
+        marks = {item.kind for item in self._items}
+        if not self.dumps:
+            return self._without_ops(marks)
+        if len(self.dumps) == 1 and Kind.SEPARATOR not in marks:
+            return None
+        ir = [item for dump in self.dumps for item in dump.items if item.kind is not Kind.COMMENT]
+        if not ir:
+            return None
+        others = [item for item in self._items if item.kind in _NOT_IR]
+        between = {item.kind for item in others if ir[0].start < item.start < ir[-1].stop}
+        if between - ({Kind.PROSE} if Kind.SEPARATOR in marks else set()):
+            return None
+        if any(dump.when for dump in self.dumps[1:]):
+            return None
+        start = max((item.stop for item in others if item.stop <= ir[0].start), default=0)
+        after = (item.start for item in others if item.start >= ir[-1].stop)
+        stop = min(after, default=len(self._source.text))
+        if Kind.SEPARATOR not in marks:
+            count = plural(len(self.dumps), "module")
+            note(f"{self.name} has {count}, which are read as one; --dump picks among them")
+        self._note_skipped(0, start)
+        self._note_skipped(stop, len(self._source.text), with_margins=False)
+        return self._select([(start, stop)])
+
+    def _without_ops(self, marks: set[Kind]) -> Source:
+        if marks & {Kind.PROSE, Kind.EDGE} and not marks & {Kind.STRAY, Kind.SEPARATOR}:
+            first = next((item.start for item in self._items if item.kind is Kind.PROSE), 0)
+            message = "found no MLIR in this text: no line starts a module, a function or an op"
+            raise Error(message, self._source.position(first))
+        return self._select([(0, len(self._source.text))])
+
+    def _only(self) -> Dump:
+        if len(self.dumps) == 1:
+            return self.dumps[0]
+        first = ", ".join(str(dump).removeprefix("dump ") for dump in self.dumps[:_SHOWN])
+        raise Error(
+            f"{self.name} holds {len(self.dumps):,} dumps: {first}"
+            f"{', ...' if len(self.dumps) > _SHOWN else ''}; "
+            "pick one with --dump N or --dump PASS[:k], and see all with --list-dumps"
+        )
+
+    def _chosen(self, choice: int | str) -> Dump:
+        name, count = checked_choice(choice)
+        wanted = name.casefold()
+        found = [dump for dump in self.dumps if not name or wanted in _names_of(dump)]
+        of_name = f" of the pass '{clip(name)}'" if name else ""
+        if name and not found:
+            known = {word for dump in self.dumps for word in (dump.pass_name, dump.pass_flag)}
+            hint = suggestion(name, sorted(known - {""})) or "; --list-dumps shows what it holds"
+            raise Error(f"{self.name} holds no dump{of_name}{hint}")
+        if (count or 1) > len(found):
+            held = plural(len(found), "dump")
+            raise Error(f"{self.name} holds {held}{of_name}, so there is no number {count}")
+        if count is None and len(found) > 1:
+            note(f"reading the first of {len(found):,} dumps{of_name}; '{name}:2' is the next")
+        return found[(count or 1) - 1]
+
+    def _alone(self, dump: Dump) -> Source:
+        for item in dump.items:
+            if item.kind is Kind.STRAY:
+                message = "this line might be damaged IR, so it is not skipped; mend or delete it"
+                raise Error(message, self._source.position(item.start))
+        if not dump.ops:
+            header = next(
+                item
+                for item in self._items
+                if item.kind is Kind.HEADER and self._source.line_at(item.start) == dump.line
+            )
+            is_last = dump is self.dumps[-1]
+            message = f"{'the text is cut off: ' * is_last}no MLIR follows this header"
+            raise Error(message, self._source.position(header.start))
+        return self._select([(item.start, item.stop) for item in dump.items])
+
+    def _spliced(self, dump: Dump, module: Dump) -> Source:
+        return self._select(self._splicer.spans(dump, module))
+
+    def _select(self, spans: list[Span]) -> Source:
+        source = self._source.select(_merged(spans))
+        require_decoded(source)
+        return source
+
+    def _surroundings(self, dump: Dump) -> Span:
+        """From the end of the dump before it to the start of the one after it."""
+        before = (d.items[-1].stop for d in reversed(self.dumps[: dump.number - 1]) if d.items)
+        after = (
+            item.start
+            for item in self._items
+            if item.kind in (Kind.HEADER, Kind.OP) and item.start >= dump.items[-1].stop
+        )
+        return next(before, 0), next(after, len(self._source.text))
+
+    def _note_skipped(self, start: int, stop: int, *, with_margins: bool = True) -> None:
+        skipped = [
+            item
+            for item in self._items
+            if item.kind in _NOT_IR and start <= item.start < item.stop <= stop
+        ]
+        headers = [item for item in skipped if item.kind is Kind.HEADER]
+        others = [item for item in skipped if item.kind is not Kind.HEADER]
+        parts = [f"the dump header on {self._lines(headers)}"] if headers else []
+        parts += [f"{self._lines(others)} (not IR)"] if others else []
+        parts += [f"the {what} around the IR" for what in self._margins if with_margins]
+        if parts:
+            note(f"in {self.name}, skipped {' and '.join(parts)}")
+
+    def _lines(self, items: list[Item]) -> str:
+        line_at = self._source.line_at
+        runs = _merged([(line_at(item.start), line_at(item.stop - 1) + 1) for item in items])
+        words = [f"{a}" if b == a + 1 else f"{a}-{b - 1}" for a, b in runs]
+        words[_SHOWN:-1] = ["..."] if len(words) > _SHOWN + 1 else []
+        return f"line{'s' * (sum(b - a for a, b in runs) > 1)} {', '.join(words)}"
+
+
+def _names_of(dump: Dump) -> set[str]:
+    name = dump.pass_name.casefold()
+    short = name.rpartition("::")[2]
+    names = {name, short, short.removesuffix("pass"), dump.pass_flag.casefold()} - {""}
+    return names | {f"{dump.when} {name}" for name in names}
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, stop in spans:
+        if merged and merged[-1][1] == start:
+            start = merged.pop()[0]
+        if start < stop:
+            merged.append((start, stop))
+    return merged or [(0, 0)]

@@ -1,0 +1,141 @@
+"""A text as a row of items: whole ops, and the lines between them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from irkit.reading import lines
+from irkit.reading.brackets import content_end, line_end, line_start, scan
+from irkit.reading.lines import Kind, essence, kind_of
+
+_HEADER = re.compile(
+    r"""[^"{}/]*?(?://\ ?-----//|(?://\ *+)?\*\*\*)
+    \ IR\ Dump\ (?P<when>After|Before)\ (?P<title>.*?)\ *+(?://-----|\*\*\*|$)""",
+    re.VERBOSE,
+)
+_MARKED_LINE = re.compile(r"\n(?:[ \t]*+(?:```|~~~|// -----[ \t\r]*+(?=\n|\Z))|module\b)")
+_COMMENTS = re.compile(r"(?:[ \t\r\f]*+(?://[^\n]*+)?(?:\n|\Z))*+")
+_CARET = re.compile(r"[ \t]*+\^~*+\s*?(?:\n|\Z)")
+_INDENT = re.compile(r"[ \t]*+")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    kind: Kind
+    start: int
+    stop: int
+    is_whole: bool = True
+    """Whether its brackets pair up."""
+
+
+def header_of(text: str, item: Item) -> tuple[str, str]:
+    """`after` or `before`, and what the header calls the pass."""
+    header = _HEADER.match(essence(text, item.start, item.stop))
+    assert header is not None
+    return header["when"].lower(), header["title"]
+
+
+def items_of(text: str, table_edges: Sequence[int] = ()) -> list[Item]:
+    """Marks are found first, so that an op that is cut off does not swallow what follows one."""
+    marks = sorted(
+        [*_headers(text), *_marked_lines(text), *(Item(Kind.EDGE, at, at) for at in table_edges)],
+        key=lambda mark: (mark.start, mark.stop),
+    )
+    is_framed = any(mark.kind is Kind.EDGE for mark in marks)
+    items, start = list[Item](), 0
+    for mark in [*marks, Item(Kind.COMMENT, len(text), len(text))]:
+        section = list(statements(text, start, max(start, mark.start)))
+        if is_framed and not any(item.kind is Kind.OP for item in section):
+            # The author has shown where the IR is, and this is what they say about it.
+            section = [replace(i, kind=Kind.PROSE) if i.kind is Kind.STRAY else i for i in section]
+        items += [*section, mark]
+        start = max(start, mark.stop)
+    return items
+
+
+def _headers(text: str) -> Iterator[Item]:
+    stop = 0
+    while (found := text.find(" IR Dump ", stop)) >= 0:
+        start, stop = line_start(text, found), line_end(text, found)
+        if _HEADER.match(essence(text, start, stop)):
+            yield Item(Kind.HEADER, start, stop)
+
+
+def _marked_lines(text: str) -> Iterator[Item]:
+    first = [0] if _MARKED_LINE.match("\n" + text[:200]) else []
+    for start in [*first, *(match.start() + 1 for match in _MARKED_LINE.finditer(text))]:
+        stop = line_end(text, start)
+        line = essence(text, start, stop)
+        if not line.startswith("module"):
+            yield Item(Kind.SEPARATOR if line.startswith("//") else Kind.EDGE, start, stop)
+        elif (end := content_end(text, 0, start)) and kind_of(line) is Kind.OP:
+            above = essence(text, line_start(text, end), end)
+            if kind_of(above) is Kind.PROSE:
+                yield Item(Kind.COMMENT, start, start)
+
+
+def statements(text: str, start: int, limit: int) -> Iterator[Item]:
+    """The items of a stretch that holds no marks."""
+    while start < limit:
+        if (stop := _skip_comments(text, start, limit)) > start:
+            item = Item(Kind.COMMENT, start, stop)
+        else:
+            item = _statement(text, start, limit)
+        if item.start > start:
+            yield Item(Kind.PROSE, start, item.start)
+        yield item
+        start = item.stop
+
+
+def _skip_comments(text: str, start: int, limit: int) -> int:
+    return comments.end() if (comments := _COMMENTS.match(text, start, limit)) else start
+
+
+def _indent(text: str, start: int) -> int:
+    return indent.end() - start if (indent := _INDENT.match(text, start)) else 0
+
+
+def _statement(text: str, start: int, limit: int) -> Item:
+    stop = min(line_end(text, start), limit)
+    line = essence(text, start, stop)
+    kind = kind_of(line)
+    if lines.DIAGNOSTIC.match(line) and kind is Kind.PROSE:
+        return Item(Kind.PROSE, start, _diagnostic_end(text, start, limit))
+    if kind in (Kind.STRAY, Kind.PROSE) and (prefix := lines.log_prefix(line)):
+        start, kind = start + _indent(text, start) + prefix, kind_of(line[prefix:])
+    if stop == len(text) and any(word.startswith(line) for word in ("module", "func.func")):
+        kind = Kind.OP  # all that a cut has left of one
+    if kind in (Kind.STRAY, Kind.PROSE):
+        return Item(kind, start, stop)
+    at = start
+    while (scanned := scan(text, at, limit)).is_whole:
+        at = _skip_comments(text, scanned.stop, limit)
+        last = essence(text, max(start, line_start(text, scanned.stop - 1)), scanned.stop)
+        following = essence(text, at, min(line_end(text, at), limit))
+        is_indented = _indent(text, at) > _indent(text, start)
+        if not following or not lines.continues(last, following, is_indented=is_indented):
+            return Item(kind, start, scanned.stop)
+    return Item(kind, start, _end_of_ir(text, stop, limit), is_whole=False)
+
+
+def _diagnostic_end(text: str, start: int, limit: int) -> int:
+    """A compiler's message quotes IR: the op on its own line, or a line with a caret under it."""
+    stop = min(line_end(text, start), limit)
+    quoted = text.find("see current operation: ", start, stop)
+    if quoted >= 0 and (scanned := scan(text, quoted, limit)).is_whole:
+        return scanned.stop
+    caret = _CARET.match(text, line_end(text, stop), limit)
+    return caret.end() if caret else stop
+
+
+def _end_of_ir(text: str, start: int, limit: int) -> int:
+    """Where brackets cannot tell: before the plain text that ends the stretch."""
+    stop = end = limit
+    while stop > start:
+        above = max(start, line_start(text, stop - 1))
+        line = essence(text, above, stop)
+        if kind_of(line) not in (Kind.PROSE, Kind.COMMENT):
+            break
+        is_sentence = re.search(r"[a-zA-Z]{2}", line) and not _indent(text, above)
+        stop, end = above, (above if is_sentence and not line.startswith("//") else end)
+    return end
