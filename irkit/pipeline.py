@@ -94,10 +94,14 @@ def run_passes(
             _apply(stage, context, module)
             if observer is not None:
                 observer(stage, module, time.perf_counter() - start)
-        try:
-            verify(module)
-        except Error as error:
-            raise Error(f"after {requested.name}: {error.message}", error.position) from None
+        verify_after(requested, module)
+
+
+def verify_after(step: ModulePass, module: ModuleOp) -> None:
+    try:
+        verify(module)
+    except Error as error:
+        raise Error(f"after {step.name}: {error.message}", error.position) from None
 
 
 def _apply(stage: ModulePass, context: Context, module: ModuleOp) -> None:

@@ -5,20 +5,28 @@ import inspect
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from irkit.commands.common import Command, Reader, at_least
 from irkit.commands.expectations import unmet
+from irkit.commands.numerics import add_comparison_flags, request_of
 from irkit.dialects.diagnostics import Diagnostic, handled_by, note
 from irkit.dialects.errors import Error, UsageError, plural
+from irkit.dialects.limits import Limits
 from irkit.dialects.text import SYNTAXES, Source, print_module
 from irkit.files import replacing
-from irkit.pipeline import run_passes
+from irkit.pipeline import run_passes, verify_after
 from irkit.program import Program, save, write
 from irkit.progress import progress
 from irkit.transforms import PASSES
+
+if TYPE_CHECKING:
+    from irkit.debug.verification import Verifier
 
 TERMINAL_ELEMENTS = 100
 
@@ -26,6 +34,7 @@ _COMMAND = Command(
     "irkit-opt",
     __doc__,
     "irkit-opt --pass fold-bn resnet50.mlir",
+    "irkit-opt model.mlir --load my_passes.py -p my-pass,compile --verify-numerics -o out.mlir",
     "irkit-opt model.mlir --weights w.npz -p compile --save-weights out.safetensors -o out.mlir",
 )
 _add = _COMMAND.add_argument
@@ -59,6 +68,18 @@ _add("--print-ir-after-all", action="store_true", help="print the IR after each 
 _add("--timing", action="store_true", help="print each pass's time, to stderr")
 _add("--split-input-file", action="store_true", help="treat each part between // ----- by itself")
 _add("--verify-diagnostics", action="store_true", help="match messages with expected-* comments")
+_add(
+    "--verify-numerics",
+    action="store_true",
+    help="run the program after each pass, and stop at the first that changes a result",
+)
+add_comparison_flags(_COMMAND, "with --verify-numerics", "every public one")
+_add(
+    "--reproducer",
+    metavar="DIR",
+    help="where --verify-numerics leaves a failure (default: reproducer-PASS)",
+)
+_add("--no-reproducer", action="store_true", help="leave none")
 _add("--list-passes", action="store_true", help="list the passes and exit")
 
 
@@ -81,6 +102,12 @@ class _Job:
             return 0
         if options.split_input_file and options.save_weights:
             raise UsageError("--save-weights takes one program, so not --split-input-file")
+        if not options.verify_numerics:
+            self._refuse_idle_flags()
+        elif not self._reader.passes:
+            raise UsageError(
+                "--verify-numerics needs a pass to verify; irkit-diff compares engines"
+            )
         source = self._reader.source(options.input)
         programs = list(
             map(self._attempt, source.split() if options.split_input_file else [source])
@@ -94,6 +121,11 @@ class _Job:
                 print(f"{seconds:9.3f} s  {name}", file=sys.stderr)
         return int(self._failed)
 
+    def _refuse_idle_flags(self) -> None:
+        for name in ("function", "inputs", "seed", "rtol", "atol", "reproducer"):
+            if getattr(self._options, name) != _COMMAND.get_default(name):
+                raise UsageError(f"--{name.removesuffix('s')} needs --verify-numerics")
+
     def _attempt(self, source: Source) -> Program | None:
         """One part's errors do not keep the next from being tried."""
         program, problems = None, list[Diagnostic]()
@@ -105,6 +137,7 @@ class _Job:
                 program = self._transform(source)
         except Error as error:
             problems.append(Diagnostic("error", error.message, error.position))
+            problems += [Diagnostic("note", line) for line in getattr(error, "__notes__", ())]
         if self._options.verify_diagnostics:
             problems = unmet(source, problems, remarks=self._options.remarks)
         for problem in problems:
@@ -118,6 +151,8 @@ class _Job:
             program = self._reader.read(source)
         self._seconds.append(("read", time.perf_counter() - start))
 
+        verifier = self._verifier(program) if self._options.verify_numerics else None
+
         def observe(stage: ModulePass, module: ModuleOp, seconds: float) -> None:
             self._seconds.append((stage.name, seconds))
             if self._options.print_ir_after_all:
@@ -126,11 +161,32 @@ class _Job:
                 print_module(
                     module, sys.stderr, syntax, elide_above=self._limit(sys.stderr.isatty())
                 )
+            if verifier is not None:
+                verify_after(stage, module)
+                verifier.check(stage, module)
 
         for step in self._reader.passes:
             with progress(f"applying {step.name}"):
                 run_passes([step], program.context, program.module, observe)
+        if verifier is not None:
+            verifier.conclude()
         return program
+
+    def _verifier(self, program: Program) -> "Verifier":
+        from irkit.debug.reproducer import Reproducer  # late, for the sake of start-up time
+        from irkit.debug.verification import Verifier
+
+        options, request = self._options, request_of(self._options)
+        flags = [f"--load={Path(path).resolve()}" for path in options.load]
+        flags += ["--allow-unregistered-dialect"] * options.allow_unregistered_dialect
+        for name in ("rtol", "atol", *(limit.name for limit in fields(Limits))):
+            if (value := getattr(options, name, None)) is not None:
+                flags.append(f"--{name.replace('_', '-')}={value}")
+        reproducer = Reproducer(program, options.reproducer, flags)
+        is_wanted = not options.no_reproducer and (
+            options.reproducer is not None or not options.verify_diagnostics
+        )
+        return Verifier(program, self._reader.passes, request, reproducer if is_wanted else None)
 
     def _limit(self, is_terminal: bool) -> int | None:
         given = self._options.elide_above

@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from irkit.dialects.elements import Array, DType, Kind, kind_of, widen
-from irkit.dialects.tensors import compact
+from irkit.dialects.tensors import Shape, compact
 
 _FEW_ELEMENTS = 16
 _MASK = 1e4
@@ -29,6 +29,11 @@ class Gap:
     scale: float = 0.0
     """The largest finite magnitude that was expected."""
     worst: tuple[int, ...] = ()
+    actual: str = ""
+    expected: str = ""
+    """The two elements at `worst`."""
+    shapes: tuple[Shape, Shape] | None = None
+    """The actual and the expected one, if they differ."""
 
     @property
     def relative(self) -> float:
@@ -39,7 +44,7 @@ def measure(actual: Array, expected: Array) -> Gap:
     """Arrays of different shapes are infinitely far apart."""
     dtype, size = coarser(actual.dtype, expected.dtype), expected.size
     if actual.shape != expected.shape:
-        return Gap(dtype, size, size, math.inf)
+        return Gap(dtype, size, size, math.inf, shapes=(actual.shape, expected.shape))
     if not size:
         return Gap(dtype, size)
     actual, expected = np.broadcast_arrays(widen(compact(actual)), widen(compact(expected)))
@@ -54,7 +59,8 @@ def measure(actual: Array, expected: Array) -> Gap:
     error = math.inf if np.isnan(errors[worst]) else float(errors[worst])
     error = error if is_inexact(dtype) else max(error, 1.0)  # f64 cannot tell all i64s apart
     count *= size // unequal.size
-    return Gap(dtype, size, count, error, _scale(sizes, unequal), tuple(map(int, worst)))
+    elements = str(actual[worst]), str(expected[worst])
+    return Gap(dtype, size, count, error, _scale(sizes, unequal), tuple(map(int, worst)), *elements)
 
 
 def _scale(sizes: Array, unequal: Array) -> float:

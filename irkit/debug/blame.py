@@ -1,0 +1,206 @@
+"""Which of the values that depart is the first wrong one.
+
+A rewrite rightly changes values within the ops that it replaces: fold-bn scales a convolution. So
+only a value counts whose difference reaches a wrong output, with no value on the way that agrees.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from irkit.debug.graph import Node
+from irkit.debug.pairing import Pair, Pairing, same_kind, same_op
+from irkit.debug.parts import first_wrong_part
+from irkit.debug.tolerance import Gap, is_inexact, least_share
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array, widen
+
+_LINEAR = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.DivideOp, hlo.ConvertOp)
+_CHAIN = 8
+_DILUTION = 100
+_FITTED_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Blame:
+    pair: Pair
+    rewritten: tuple[Node, ...] = ()
+    """Values before it that have no equal to be checked against, so the fault may lie in them."""
+
+
+def suspects(ends: Iterable[Node], agrees: Callable[[Node], bool]) -> list[Node]:
+    """The ends, and the nodes that reach them through none that agrees, in the order of the run."""
+    found = list(ends)
+    seen = set(found)
+    for node in found:
+        for parent in node.parents:
+            if parent not in seen and not agrees(parent):
+                seen.add(parent)
+                found.append(parent)
+    return sorted(found, key=lambda node: node.index)
+
+
+def first_wrong(pairing: Pairing, outputs: Iterable[Node]) -> Blame:
+    nodes = suspects(outputs, pairing.agrees)
+    pairs = (pairing.pairs[node] for node in nodes if node in pairing.pairs)
+    pair = _origin(pairing, next(pair for pair in pairs if _counts(pairing, pair)))
+    before = suspects([pair.node], pairing.agrees)[:-1]
+    if part := first_wrong_part(pairing, pair.node):
+        return Blame(part)
+    return Blame(pair, tuple(node for node in before if not node.is_constant))
+
+
+def first_diluted(pairing: Pairing, end: Gap) -> Blame | None:
+    """A value that departs slightly, while the outputs, `end` apart, stay within the tolerance.
+
+    Where one departs by far more than they do, later ops make up for it, as after a fold.
+    """
+    departing = [p for p in pairing.pairs.values() if p.departs and not p.node.is_constant]
+    if not departing or max(pair.gap.relative for pair in departing) > _DILUTION * end.relative:
+        return None
+    return Blame(_origin(pairing, min(departing, key=lambda pair: pair.node.index)))
+
+
+def _counts(pairing: Pairing, pair: Pair) -> bool:
+    """Whether the node should have had its partner's value."""
+    node, partner = pair.node, pair.partner
+    assert partner is not None
+    if node.visit is None or node.is_argument:
+        return True
+    if node.is_constant:
+        return False  # but the search may go back to it, from its user
+    if is_rescaled(pair):
+        return _stays_unchanged(pairing, pair)
+    if any(_unchanged_users(pairing, pair)):
+        return True
+    operands = [(a, b) for a, b in pairing.operands(pair) if not a.is_constant]
+    is_fed_alike = len(node.parents) == len(partner.parents) and all(
+        pairing.is_equal(*two) for two in operands
+    )
+    return same_kind(node, partner) and is_fed_alike
+
+
+def _unchanged_users(pairing: Pairing, pair: Pair) -> Iterable[Pair]:
+    """Those that do with the node just what their partners did with its partner."""
+    for user in pair.node.children:
+        after = pairing.pairs.get(user)
+        if after is None or after.partner is None or not after.departs:
+            continue
+        if not _does_the_same(user, after.partner):
+            continue
+        operands = pairing.operands(after)
+        constants = (two for two in operands if two[0].is_constant or two[1].is_constant)
+        if (pair.node, pair.partner) in operands and all(
+            pairing.is_equal(*two) for two in constants
+        ):
+            yield after
+
+
+def _does_the_same(first: Node, second: Node) -> bool:
+    """An elementwise op is the same in any layout and precision."""
+    if isinstance(first.op, hlo.ElementwiseOp):
+        return (first.op.name, first.op.properties) == (second.op.name, second.op.properties)
+    return same_op(first, second)
+
+
+def _stays_unchanged(pairing: Pairing, pair: Pair) -> bool:
+    """Whether nothing makes up for a scale or a shift, in the linear steps after it."""
+    for _ in range(_CHAIN):
+        if (after := next(iter(_unchanged_users(pairing, pair)), None)) is None:
+            return False
+        has_constant = len(after.node.parents) == 1 or any(
+            parent.is_constant for parent in after.node.parents
+        )
+        is_step = isinstance(after.node.op, hlo.BatchNormInferenceOp) or (
+            isinstance(after.node.op, _LINEAR) and has_constant
+        )
+        if not is_step:
+            return True
+        pair = after
+    return True
+
+
+def is_rescaled(pair: Pair) -> bool:
+    """Whether the node is its partner with a scale and a shift for each index of one axis."""
+    assert pair.partner is not None and pair.layout is not None
+    if not is_inexact(pair.gap.dtype) or pair.gap.shapes or pair.gap.dtype.kind == "c":
+        return False
+    return rescales(pair.node.array, pair.layout.arrange(pair.partner.array), pair.gap)
+
+
+def rescales(actual: Array, expected: Array, gap: Gap) -> bool:
+    actual, expected = np.atleast_1d(actual, expected)
+    allowed = max(1e-3, 4 * least_share(gap.dtype))
+    for axis in reversed(range(actual.ndim)):
+        y, x = (_rows(array, axis) for array in (actual, expected))
+        if actual.shape[axis] == actual.size or len(x) > 2:
+            with np.errstate(all="ignore"):
+                size, x, y = np.abs(y).max(initial=0), x - x.mean(0), y - y.mean(0)
+                slope = np.nan_to_num((x * y).sum(0) / (x * x).sum(0))
+                if np.abs(y - slope * x).max(initial=0) <= allowed * size:
+                    return True
+        elif axis == actual.ndim - 1:
+            return True  # a line goes through any two points
+    return False
+
+
+def _rows(array: Array, axis: int) -> Array:
+    rows = np.moveaxis(array, axis, -1).reshape(-1, array.shape[axis])
+    if len(rows) > _FITTED_ROWS:
+        rows = rows[np.linspace(0, len(rows) - 1, _FITTED_ROWS).astype(int)]
+    return widen(rows).astype(np.float64)
+
+
+def _origin(pairing: Pairing, pair: Pair) -> Pair:
+    """Go back to where the difference arose, which may be while it was within the tolerance."""
+    floor = min(pair.gap.relative, 1e-5) / 3
+    while (earlier := _source(pairing, pair, floor)) is not None:
+        pair = earlier
+    return pair
+
+
+def _source(pairing: Pairing, pair: Pair, floor: float) -> Pair | None:
+    node, partner = pair.node, pair.partner
+    assert partner is not None
+    if not same_op(node, partner):
+        inherited = [
+            pairing.pairs[parent]
+            for parent in node.parents
+            if pairing.agrees(parent)
+            and pairing.pairs[parent].gap.relative >= max(floor, pair.gap.relative / 2)
+        ]
+        return max(inherited, key=lambda p: p.gap.relative, default=None)
+    unequal: list[Pair] = []
+    for ours, theirs in pairing.operands(pair):
+        held = pairing.pairs.get(ours)
+        if held is None or held.partner is not theirs:
+            if not pairing.is_equal(ours, theirs):
+                return None  # it reads another value than it did, so the fault is its own
+        elif held.gap.error:
+            unequal.append(held)
+    if sum(held.departs for held in unequal) > 1 or not unequal:
+        return None
+    worst = max(unequal, key=lambda held: (held.departs, held.gap.relative))
+    if worst.departs and worst.node.is_constant and _serves_another(pairing, worst.node):
+        return None
+    return worst
+
+
+def _serves_another(pairing: Pairing, constant: Node) -> bool:
+    """Whether the constant, as changed, is right for some other user: a shared kernel, folded."""
+    while constant.parents and len(constant.children) == 1:
+        constant = constant.parents[0]
+    if len(constant.children) == 1:
+        return False
+    reached = list(constant.children[:_CHAIN])
+    for node in reached:
+        pair = pairing.pairs.get(node)
+        if pair and not pair.departs and not node.is_constant:
+            return True
+        if len(reached) < 4 * _CHAIN and (
+            node.is_constant
+            or isinstance(node.op, (*_LINEAR, hlo.ContractionOp, hlo.ConvolutionOp))
+        ):
+            reached += node.children[:_CHAIN]
+    return False

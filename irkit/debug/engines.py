@@ -1,0 +1,92 @@
+"""The fast engine against the reference interpreter."""
+
+from dataclasses import replace
+
+from xdsl.context import Context
+
+from irkit.compiled import lowered_copy
+from irkit.debug.blame import suspects
+from irkit.debug.explanation import Comparison, Finding, compare_runs, found_at
+from irkit.debug.graph import Graph, Node
+from irkit.debug.pairing import Pair
+from irkit.debug.runs import Run, Visits, outputs_of
+from irkit.debug.tolerance import Gap, Tolerance, measure
+from irkit.debug.verdict import describe_agreement, disagreement
+from irkit.debug.watching import Effects
+from irkit.dialects import dispatch
+from irkit.dialects.errors import CheckError
+from irkit.dialects.symbols import Symbols
+from irkit.interpreters.engine.observed import ObservedEngine, Observer
+from irkit.interpreters.reference import Step
+from irkit.transforms.compile import Compile
+
+
+class _Measurer(Observer):
+    def __init__(self, graph: Graph) -> None:
+        self.gaps: dict[Node, Gap] = {}
+        self.effects = Effects()
+        self._visits = Visits(graph)
+
+    def after(self, step: Step) -> None:
+        self.effects.add(step)
+        for value, array in step.values.items():
+            if (node := self._visits.next(value)) and not node.is_constant:
+                self.gaps[node] = measure(array, node.array)
+
+    def pairs(self, tolerance: Tolerance) -> dict[Node, Pair]:
+        return {node: Pair(node, gap, not tolerance.allows(gap)) for node, gap in self.gaps.items()}
+
+
+def between_engines(
+    run: Run, context: Context, pipeline: Compile, tolerance: Tolerance
+) -> Comparison:
+    """First the passes are judged, by the lowered IR on the interpreter, and then the engine."""
+    # An algorithm such as Winograd's rounds more than the plain sum does.
+    tolerance = replace(tolerance, tightens=False)
+    lowered = Run(lowered_copy(run.function, run.arguments, context, pipeline), run.arguments)
+    if disagreement(run, lowered, tolerance):
+        comparison = compare_runs(run, lowered, tolerance)
+        assert comparison.finding is not None
+        comparison.finding.details.append(
+            "the lowered IR is wrong on the interpreter too;"
+            " irkit-opt -p compile --verify-numerics names the pass"
+        )
+        return comparison
+    graph = lowered.record(Graph(enters_launches=False))
+    measurer = _Measurer(graph)
+    try:
+        fast = _on_the_engine(lowered, pipeline.threads, measurer)
+    except CheckError as error:
+        # It ends the run, so the outputs are unknown, but not what led there.
+        pairs = measurer.pairs(tolerance)
+        if (first := next((pair for pair in pairs.values() if pair.departs), None)) is None:
+            raise
+        return Comparison(list(pairs.values()), f"on the fast engine, {error.message}", _at(first))
+    mismatch = disagreement(run, fast, tolerance)
+    pairs = measurer.pairs(tolerance)
+    if mismatch is None:
+        return Comparison(
+            list(pairs.values()), f"the engines agree: {describe_agreement(run, fast)}"
+        )
+    ends = [graph.outputs[index] for index in mismatch.indices]
+    for node, index in zip(ends, mismatch.indices, strict=True):
+        pairs[node] = Pair(node, measure(fast.outputs[index].array, node.array), departs=True)
+    first = suspects(ends, lambda node: node not in pairs or not pairs[node].departs)[0]
+    summary = f"on the fast engine, {mismatch.summary}"
+    return Comparison(list(pairs.values()), summary, _at(pairs[first]))
+
+
+def _at(pair: Pair) -> Finding:
+    finding, op = found_at(pair), pair.node.op
+    if isinstance(op, dispatch.LaunchOp) and (chosen := op.target(Symbols()).algorithm):
+        finding.details.append(
+            f"its algorithm is {chosen.data}, which --forbid-algorithm rules out"
+        )
+    return finding
+
+
+def _on_the_engine(lowered: Run, threads: int | None, measurer: _Measurer) -> Run:
+    results = ObservedEngine(lowered.function, threads).call(lowered.arguments, measurer)
+    fast = Run(lowered.function, lowered.arguments)
+    fast.outputs = outputs_of(lowered.function, results, measurer.effects)
+    return fast

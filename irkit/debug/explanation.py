@@ -1,0 +1,204 @@
+"""What to tell the user about the first wrong op."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.ir import Attribute, Operation
+
+from irkit.debug.blame import Blame, first_diluted, first_wrong
+from irkit.debug.graph import Node
+from irkit.debug.pairing import Pair, Pairing, same_kind
+from irkit.debug.runs import Run
+from irkit.debug.tolerance import Tolerance
+from irkit.debug.verdict import (
+    Mismatch,
+    describe_agreement,
+    describe_gap,
+    disagreement,
+    largest_gap,
+)
+from irkit.dialects import dispatch, hlo
+from irkit.dialects.diagnostics import Diagnostic
+from irkit.dialects.errors import Position, clip, plural
+from irkit.dialects.provenance import position_of
+from irkit.dialects.structure import region_key
+from irkit.dialects.tensors import dtype_of, to_numpy
+from irkit.interpreters.reference.steps import ops_of
+
+_LISTED = 3
+
+
+@dataclass
+class Finding:
+    """The first op that departs, and what is known of it."""
+
+    message: str
+    position: Position | None
+    details: list[str] = field(default_factory=list)
+    culprit: Node | None = None
+
+    def __str__(self) -> str:
+        head = Diagnostic("error", self.message, self.position)
+        return "\n".join([str(head), *(str(Diagnostic("note", line)) for line in self.details)])
+
+
+@dataclass
+class Comparison:
+    pairs: list[Pair]
+    summary: str = ""
+    """How the outputs compare."""
+    finding: Finding | None = None
+
+
+def compare_runs(
+    before: Run, after: Run, tolerance: Tolerance, *, wants_pairs: bool = False
+) -> Comparison:
+    if mismatch := disagreement(before, after, tolerance):
+        return _locate(before, after, mismatch, tolerance)
+    gap, agreement = largest_gap(before, after), describe_agreement(before, after)
+    # The same ops give the same bits, so here a difference that the outputs dilute is no rounding.
+    is_telling = gap and gap.error and not tolerance.is_given and _have_same_ops(before, after)
+    if not (is_telling or wants_pairs):
+        return Comparison([], f"the results agree: {agreement}")
+    pairing = pair_runs(before, after, tolerance)
+    if gap and is_telling and (blame := first_diluted(pairing, gap)):
+        return _blamed(pairing, blame, f"in the end, the difference is small: {agreement}")
+    return Comparison(list(pairing.pairs.values()), f"the results agree: {agreement}")
+
+
+def _have_same_ops(before: Run, after: Run) -> bool:
+    """Constants aside, which a pass may add as it changes one."""
+    old, new = (
+        [(op.name, op.result_types) for op in run.module.walk() if op.operands]
+        for run in (before, after)
+    )
+    return old == new
+
+
+def _blamed(pairing: Pairing, blame: Blame, summary: str) -> Comparison:
+    finding = found_at(blame.pair)
+    finding.details[:0] = _changes(pairing, blame)
+    return Comparison(list(pairing.pairs.values()), summary, finding)
+
+
+def _locate(before: Run, after: Run, mismatch: Mismatch, tolerance: Tolerance) -> Comparison:
+    if not mismatch.indices:
+        return Comparison([], "", Finding(mismatch.summary, position_of(after.function)))
+    pairing = pair_runs(before, after, tolerance)
+    blame = first_wrong(pairing, [after.graph.outputs[index] for index in mismatch.indices])
+    return _blamed(pairing, blame, f"in the end, {mismatch.summary}")
+
+
+def pair_runs(before: Run, after: Run, tolerance: Tolerance) -> Pairing:
+    roundings = {} if tolerance.is_given else before.roundings
+    return Pairing(before.graph, after.graph, tolerance, roundings)
+
+
+def found_at(pair: Pair) -> Finding:
+    node, gap = pair.node, pair.gap
+    message = f"{title(node)} is the first to depart: it {describe_gap(gap)}"
+    details = [f"it runs within {_op_title(op)}{_at(position_of(op))}" for op in _callers(node)]
+    if (
+        node.visit
+        and node.visit[1]
+        and any(isinstance(op, hlo.WhileOp) for op in ops_of(node.path))
+    ):
+        details.append(f"that is after it has run {plural(node.visit[1], 'time')} and agreed")
+    if not gap.shapes:
+        details.append(
+            f"{gap.count:,} of {plural(gap.size, 'element')} differ; the worst is"
+            f" {list(gap.worst)}: {gap.actual}, expected {gap.expected}"
+        )
+    return Finding(message, node.position, details, node)
+
+
+def _callers(node: Node) -> list[Operation]:
+    """The innermost ones, which tell apart the uses of a shared function or kernel."""
+    return [op for op in reversed(ops_of(node.path)) if not op.is_ancestor(node.op)][:_LISTED]
+
+
+def name_of(node: Node) -> str:
+    return f"%{clip(node.name, 40)}" if node.name else ""
+
+
+def kind_of_node(node: Node) -> str:
+    return "argument" if node.is_argument else _op_title(node.op)
+
+
+def _op_title(op: Operation) -> str:
+    if isinstance(op, dispatch.LaunchOp):
+        return f"launch {clip(str(op.kernel), 50)}"
+    return op.name.partition(".")[2] if op.dialect_name() in ("stablehlo", "func") else op.name
+
+
+def title(node: Node) -> str:
+    if node.visit is None:
+        return f"the operand of {_op_title(node.op)}"
+    return (
+        f"{name_of(node)} ({kind_of_node(node)})" if name_of(node) else f"the {kind_of_node(node)}"
+    )
+
+
+def placed(node: Node) -> str:
+    return title(node) + _at(node.position)
+
+
+def _at(position: Position | None) -> str:
+    return f" at {position}" if position else ""
+
+
+def _changes(pairing: Pairing, blame: Blame) -> Iterator[str]:
+    pair = blame.pair
+    node, partner = pair.node, pair.partner
+    assert partner is not None
+    is_part = pair.layout is None
+    yield f"{'one part of it' if is_part else 'it'} stands for {placed(partner)}"
+    if same_kind(node, partner) and not is_part and not node.is_argument:
+        if node.parents and node.visit:
+            yield from _changed_attributes(partner.op, node.op)
+        yield from _changed_operands(pairing, pair)
+    if node.is_constant and (user := _first_user(node)):
+        yield f"the first op to read it is {placed(user)}"
+    if blame.rewritten:
+        listed = ", ".join(map(placed, blame.rewritten[-_LISTED:]))
+        more = len(blame.rewritten) - _LISTED
+        listed += f" and {more:,} more" if more > 0 else ""
+        yield f"the fault may also lie in what was rewritten before it: {listed}"
+
+
+def _first_user(node: Node) -> Node | None:
+    while node.is_constant and node.children:
+        node = node.children[0]
+    return None if node.is_constant else node
+
+
+def _changed_attributes(old: Operation, new: Operation) -> Iterator[str]:
+    if old.name != new.name:
+        return
+    for name in sorted(old.properties.keys() | new.properties.keys()):
+        was, now = old.properties.get(name), new.properties.get(name)
+        if was != now:
+            yield f"{name} is {_spelled(now)}, and was {_spelled(was)}"
+    if [*map(region_key, old.regions)] != [*map(region_key, new.regions)]:
+        yield "its region has changed"
+
+
+def _spelled(attribute: Attribute | None) -> str:
+    if isinstance(attribute, FloatAttr | IntegerAttr) and dtype_of(attribute.type).itemsize > 1:
+        return str(to_numpy(attribute))
+    return "absent" if attribute is None else clip(str(attribute), 100)
+
+
+def _changed_operands(pairing: Pairing, pair: Pair) -> Iterator[str]:
+    changed = [
+        (index, ours, theirs)
+        for index, (ours, theirs) in enumerate(pairing.operands(pair))
+        if not pairing.is_equal(ours, theirs)
+    ]
+    for index, ours, theirs in changed[:_LISTED]:
+        held = pairing.pairs.get(ours)
+        if held and held.partner is theirs:
+            yield f"its operand {index}, {placed(ours)}, {describe_gap(held.gap)}"
+        else:
+            yield f"its operand {index} is {placed(ours)}, and was {placed(theirs)}"

@@ -1,0 +1,194 @@
+"""Every value of a run, and which values each was computed from.
+
+Arrays are followed by their identity, which calls, loops, tuples and dispatches all keep. So the
+graph has only the ops that compute something, and looks alike at every stage.
+"""
+
+import tempfile
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.ir import BlockArgument, Operation, SSAValue
+
+from irkit.debug.watching import Watcher
+from irkit.dialects import dispatch, flow, hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import Position
+from irkit.dialects.hlo.layout import LayoutOp
+from irkit.dialects.provenance import origin_of, position_of, written_name
+from irkit.dialects.tensors import compact
+from irkit.interpreters.reference import Step
+from irkit.interpreters.reference.registry import Value
+from irkit.interpreters.reference.steps import Path
+from irkit.interpreters.reference.tuples import flatten
+
+Visit = tuple[SSAValue, int]
+"""A value, and how often the run had computed it before."""
+
+_KEPT_IN_MEMORY = 512 << 20
+_FILE_SIZE = 256 << 20
+_CROWDED, _REPEATS = 20_000, 64
+"""Once a graph has that many nodes, it takes no more visits than this of one value."""
+
+_CONSTANTS = (hlo.ConstantOp, flow.VariableLoadOp, flow.VariableLoadIndirectOp)
+
+
+@dataclass(eq=False)
+class Node:
+    index: int
+    """Its turn in the run."""
+    array: Array
+    op: Operation
+    """An argument has its function, and an output the op through which it leaves."""
+    visit: Visit | None
+    """An output has none."""
+    parents: list["Node"]
+    path: Path = None
+    is_constant: bool = False
+    """A constant, or a view of one."""
+    children: list["Node"] = field(default_factory=list)
+    site: Operation | None = None
+    """Its launch, if a pass made its kernel of other ops that were alike, whose places it has."""
+
+    @property
+    def is_argument(self) -> bool:
+        return self.visit is not None and isinstance(self.op, func.FuncOp)
+
+    @cached_property
+    def position(self) -> Position | None:
+        if self.visit and isinstance(argument := self.visit[0], BlockArgument):
+            return origin_of(argument).position
+        return position_of(self.site or self.op)
+
+    @property
+    def name(self) -> str | None:
+        return written_name(self.visit[0]) if self.visit and not self.site else None
+
+
+class Graph(Watcher):
+    has_arena = False
+
+    def __init__(self, *, enters_launches: bool = True) -> None:
+        super().__init__()
+        self.nodes: list[Node] = []
+        self.outputs: list[Node] = []
+        self.aliases: dict[SSAValue, tuple[Path, Node]] = {}
+        """The values that only pass an array on, such as the results of calls."""
+        self._enters_launches = enters_launches
+        self._visits = Counter[SSAValue]()
+        self._known: dict[int, tuple[weakref.ref[Array], Node]] = {}
+        self._store = _Store()
+
+    def record(self, function: func.FuncOp, arguments: Sequence[Value]) -> list[Value]:
+        # Views, since one array may be given for two arguments.
+        arguments = [a.view() if isinstance(a, np.ndarray) else a for a in arguments]
+        for argument, value in zip(function.args, arguments, strict=True):
+            for array in flatten([value]):
+                self._add(array, Node(0, array, function, self._visit(argument), []))
+        return self.call(function, arguments)
+
+    def add_output(self, op: Operation, array: Array) -> None:
+        parents = self._nodes_of([array])
+        self.outputs.append(
+            self._link(Node(0, parents[0].array if parents else array, op, None, parents))
+        )
+
+    def is_closed(self, op: Operation) -> bool:
+        is_hidden = isinstance(op, dispatch.LaunchOp) and not self._enters_launches
+        return is_hidden or super().is_closed(op)
+
+    def saw(self, step: Step) -> None:
+        op = step.op
+        if isinstance(op, flow.VariableStoreOp | flow.VariableStoreIndirectOp):
+            self._follow_into_variable(step.operands[0])
+        is_own = isinstance(op, dispatch.LaunchOp) and not self._enters_launches
+        for value, array in step.values.items():
+            visit = self._visit(value)
+            if not isinstance(array, np.ndarray):
+                continue
+            if not is_own and (known := self._node_of(array)):
+                self.aliases[value] = step.path, known
+            elif len(self.nodes) < _CROWDED or visit[1] < _REPEATS:
+                parents = self._nodes_of(step.operands)
+                is_view = isinstance(op, LayoutOp) and any(p.is_constant for p in parents)
+                is_constant = is_view or isinstance(op, _CONSTANTS)
+                node = Node(0, array, op, visit, parents, step.path, is_constant)
+                node.site = _site(step)
+                self._add(array, node)
+
+    def _visit(self, value: SSAValue) -> Visit:
+        self._visits[value] += 1
+        return value, self._visits[value] - 1
+
+    def _node_of(self, array: object) -> Node | None:
+        reference, node = self._known.get(id(array), (None, None))
+        return node if reference is not None and reference() is array else None
+
+    def _nodes_of(self, values: Iterable[Value]) -> list[Node]:
+        return list(filter(None, map(self._node_of, flatten(values))))
+
+    def _follow_into_variable(self, stored: Value) -> None:
+        """A store keeps a copy, which is the one array among the variables that is not known."""
+        if node := self._node_of(stored):
+            for array in self.variables.values():
+                if isinstance(array, np.ndarray) and not self._node_of(array):
+                    self._known[id(array)] = weakref.ref(array), node
+
+    def _add(self, array: Array, node: Node) -> None:
+        self._known[id(array)] = weakref.ref(array), node
+        if not node.is_constant and not node.is_argument:
+            node.array = self._store.keep(array)
+        self._link(node)
+
+    def _link(self, node: Node) -> Node:
+        node.index = len(self.nodes)
+        self.nodes.append(node)
+        for parent in dict.fromkeys(node.parents):
+            parent.children.append(node)
+        return node
+
+
+def _site(step: Step) -> Operation | None:
+    """A kernel that a pass made has the place of its first launch. One from a file has its own."""
+    if not step.path or not isinstance(launch := step.path[1], dispatch.LaunchOp | flow.DispatchOp):
+        return None
+    kernel = step.op.parent_op()
+    while kernel and not isinstance(kernel, dispatch.KernelOp | flow.ExecutableOp):
+        kernel = kernel.parent_op()
+    place = position_of(kernel)
+    is_made = kernel and place and kernel.name not in place.excerpt
+    return launch if is_made and place != position_of(launch) else None
+
+
+class _Store:
+    """Past a budget, arrays move to temporary files, so that memory does not hold a whole run."""
+
+    def __init__(self) -> None:
+        self._held = 0
+        self._room: Array = np.empty(0, np.uint8)
+
+    def keep(self, array: Array) -> Array:
+        stored = compact(array)
+        self._held += stored.nbytes
+        if self._held <= _KEPT_IN_MEMORY or stored.nbytes < 4096:
+            return array
+        if self._room.size < stored.nbytes:
+            self._room = _mapped(max(stored.nbytes, _FILE_SIZE))
+        copy = self._room[: stored.nbytes].view(stored.dtype).reshape(stored.shape)
+        self._room = self._room[-(-stored.nbytes // 64) * 64 :]
+        copy[...] = stored
+        return np.broadcast_to(copy, array.shape)
+
+
+def _mapped(size: int) -> Array:
+    with tempfile.TemporaryFile() as file:
+        # Written out now: a full disk is then an OSError, and not a signal at the first store.
+        for _ in range(0, size, 1 << 20):
+            file.write(bytes(1 << 20))
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r+"))

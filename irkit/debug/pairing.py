@@ -1,0 +1,285 @@
+"""Pairs each value of one run with the value of another that it stands for.
+
+Forward, a node's candidates are the nodes just after its operands' partners, those of its place or
+name, and those with its fingerprint. So each has a bounded number, and the time is near linear.
+Backward, from the outputs, two ops that are alike pair their operands: that holds even where the
+numbers no longer have anything in common.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from irkit.debug.graph import Graph, Node
+from irkit.debug.layouts import Layout, distance, fingerprint, layouts, sample
+from irkit.debug.tolerance import Gap, Tolerance, is_inexact, measure
+from irkit.dialects import hlo
+from irkit.dialects.elements import Array
+from irkit.dialects.hlo.elementwise import CommutativeOp
+from irkit.dialects.structure import region_key
+
+_REACH, _ANCHORS, _NEIGHBOURS, _TRIES = 48, 4, 3, 3
+_CLOSE, _UNRELATED = 1e-3, 0.5
+"""Distances between samples: one that rounding could explain, and one that says nothing."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    node: Node
+    gap: Gap
+    departs: bool
+    partner: Node | None = None
+    layout: Layout | None = None
+    """What brings the partner's array into the node's shape."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the two hold their elements in the same way."""
+        assert self.partner is not None and self.layout is not None
+        return not self.layout.order and self.partner.array.shape == self.node.array.shape
+
+
+def same_kind(first: Node, second: Node) -> bool:
+    if first.is_constant and second.is_constant and not first.parents and not second.parents:
+        return True
+    products = all(isinstance(node.op, hlo.ContractionOp) for node in (first, second))
+    return products or first.op.name == second.op.name or not (first.visit or second.visit)
+
+
+def same_op(first: Node, second: Node) -> bool:
+    """Whether the two ops would make the same of the same operands."""
+    a, b = first.op, second.op
+    if [p.array.shape for p in first.parents] != [p.array.shape for p in second.parents]:
+        return False
+    if first.visit is None or second.visit is None:
+        return first.visit is second.visit
+    return (
+        (a.name, a.properties, first.array.dtype) == (b.name, b.properties, second.array.dtype)
+        and first.array.shape == second.array.shape
+        and not first.is_argument
+        and [*map(region_key, a.regions)] == [*map(region_key, b.regions)]
+    )
+
+
+class Index:
+    """The nodes of a graph, by their numbers."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._by_size: dict[int, list[Node]] = defaultdict(list)
+        self._sorted: dict[int, list[tuple[float, int]]] = {}
+        self._nodes = graph.nodes
+        for node in graph.nodes:
+            if node.visit:
+                self._by_size[node.array.size].append(node)
+
+    def near(self, array: Array, turn: int = 0) -> list[Node]:
+        """Among many with one fingerprint, those that were computed around this turn."""
+        if array.size not in self._by_size:
+            return []
+        if array.size not in self._sorted:
+            nodes = self._by_size[array.size]
+            self._sorted[array.size] = sorted((fingerprint(n.array), n.index) for n in nodes)
+        entries = self._sorted[array.size]
+        middle = bisect_left(entries, (fingerprint(array), turn))
+        around = entries[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS]
+        return [self._nodes[index] for _, index in around]
+
+
+class Pairing:
+    """`pairs` has the nodes of `new` that found a partner in `old`."""
+
+    def __init__(
+        self, old: Graph, new: Graph, tolerance: Tolerance, roundings: Mapping[Node, Gap]
+    ) -> None:
+        self.old, self.new = old, new
+        self.pairs: dict[Node, Pair] = {}
+        self.index = Index(old)
+        self._tolerance, self._roundings = tolerance, roundings
+        self._anchors: dict[Node, list[Node]] = {}
+        arguments = ([node for node in graph.nodes if node.is_argument] for graph in (new, old))
+        for node, partner in (
+            *zip(*arguments, strict=False),
+            *zip(new.outputs, old.outputs, strict=False),
+        ):
+            self.pairs[node] = self.pair(node, partner, Layout(partner.array.shape))
+        for node in new.nodes:
+            if node not in self.pairs and (pair := self._search(node)):
+                self.pairs[node] = pair
+            self._set_anchors(node)
+        for node in reversed(new.nodes):
+            if (pair := self.pairs.get(node)) and pair.departs:
+                self._pair_operands(pair)
+
+    def agrees(self, node: Node) -> bool:
+        return node in self.pairs and not self.pairs[node].departs
+
+    def accepts(self, gap: Gap, partner: Node) -> bool:
+        return self._tolerance.allows(gap, self._roundings.get(partner))
+
+    def pair(self, node: Node, partner: Node, layout: Layout) -> Pair:
+        gap = measure(node.array, layout.arrange(partner.array))
+        return Pair(node, gap, not self.accepts(gap, partner), partner, layout)
+
+    def best_pair(self, node: Node, partner: Node) -> Pair | None:
+        found = _nearest_layout(node, sample(node.array), partner)
+        return found and self.pair(node, partner, found[1])
+
+    def operands(self, pair: Pair) -> list[tuple[Node, Node]]:
+        """Each operand of the node, with the one of its partner that has the same role."""
+        assert pair.partner is not None
+        ours, theirs = pair.node.parents, pair.partner.parents
+        if len(ours) != len(theirs):
+            return []
+        if isinstance(pair.node.op, CommutativeOp):
+            theirs = max(theirs, theirs[::-1], key=lambda o: sum(map(self._likeness, ours, o)))
+        return list(zip(ours, theirs, strict=True))
+
+    def is_equal(self, node: Node, other: Node) -> bool:
+        if self.agrees(node) and self.pairs[node].partner is other:
+            return True
+        return (pair := self.best_pair(node, other)) is not None and not pair.departs
+
+    def _likeness(self, node: Node, other: Node) -> int:
+        is_paired = node in self.pairs and self.pairs[node].partner is other
+        return 2 * is_paired + (node.is_constant == other.is_constant)
+
+    def _set_anchors(self, node: Node) -> None:
+        """Where in the old graph the partners of a node's users are to be looked for."""
+        pair = self.pairs.get(node)
+        own = [pair.partner] if pair and pair.partner else []
+        self._anchors[node] = own if self.agrees(node) else (own + self._inherited(node))[:_ANCHORS]
+
+    def _inherited(self, node: Node) -> list[Node]:
+        found = dict.fromkeys(anchor for parent in node.parents for anchor in self._anchors[parent])
+        return sorted(found, key=lambda a: (a.is_constant, -a.index))[:_ANCHORS]
+
+    def _search(self, node: Node) -> Pair | None:
+        anchors, numbers = self._inherited(node), sample(node.array)
+        turn = max((anchor.index for anchor in anchors), default=0)
+        hinted = [*self._hinted(node, turn)]
+        nearby = [c for c in _descendants(anchors) if c.is_constant == node.is_constant]
+        candidates = list(dict.fromkeys([*nearby, *hinted]))
+        candidates.sort(key=lambda c: (not same_kind(node, c), c in anchors, c not in hinted))
+        ranked: list[tuple[float, Node, Layout]] = []
+        tries = _TRIES
+        for candidate in self._then_by_numbers(candidates, node, turn):
+            if (found := _nearest_layout(node, numbers, candidate)) is None:
+                continue
+            apart, layout = found
+            if apart < _CLOSE and tries:
+                tries -= 1
+                if not (pair := self.pair(node, candidate, layout)).departs:
+                    return pair
+            is_alike, is_hinted = same_kind(node, candidate), candidate in hinted
+            is_related = candidate in candidates and (is_alike or _same_place(node, candidate))
+            if apart < 0.1 or (is_related and not node.is_constant):
+                # Layout ops aside, a value does not stand for the one that it was computed from.
+                doubt = min(apart, _UNRELATED) + 1e-9
+                is_next = any(p in anchors and not p.is_constant for p in candidate.parents)
+                doubt *= 0.5 ** (2 * is_alike + 2 * (is_alike and is_next) + is_hinted)
+                ranked.append((doubt * (4 if candidate in anchors else 1), candidate, layout))
+        if not ranked:
+            return None
+        return self.pair(node, *min(ranked, key=lambda entry: entry[0])[1:])
+
+    def _then_by_numbers(self, candidates: list[Node], node: Node, turn: int) -> Iterator[Node]:
+        yield from candidates
+        yield from (other for other in self.index.near(node.array, turn) if other not in candidates)
+
+    @cached_property
+    def _by_hint(self) -> dict[Hashable, list[Node]]:
+        nodes = defaultdict(list)
+        for node in self.old.nodes:
+            for hint in _hints(node):
+                nodes[hint].append(node)
+        return nodes
+
+    def _hinted(self, node: Node, turn: int) -> Iterator[Node]:
+        for hint in _hints(node):
+            nodes = self._by_hint.get(hint, [])
+            start = min(bisect_left(nodes, turn, key=lambda n: n.index), len(nodes) - 1)
+            yield from nodes[start : start + 2]
+
+    def _pair_operands(self, pair: Pair) -> None:
+        assert pair.partner is not None
+        if not same_kind(pair.node, pair.partner):
+            return
+        # An op that is unchanged needs its operands in the layout that it had them in.
+        is_strict = same_op(pair.node, pair.partner) and pair.is_plain
+        for node, partner in self.operands(pair):
+            held = self.pairs.get(node)
+            if node.is_argument or (
+                held and held.partner is partner and (held.is_plain or not is_strict)
+            ):
+                continue
+            if is_strict and node.array.shape == partner.array.shape:
+                offered = self.pair(node, partner, Layout(node.array.shape))
+            else:
+                offered = self.best_pair(node, partner)
+            if offered and (held is None or self._prefers(offered, held, is_strict)):
+                self.pairs[node] = offered
+
+    def _prefers(self, offered: Pair, held: Pair, is_strict: bool) -> bool:
+        node, partner, rival = offered.node, offered.partner, held.partner
+        assert partner is not None and rival is not None
+        if not offered.departs:
+            return True
+        if held.departs:
+            if is_strict and same_kind(node, partner) and not same_kind(node, rival):
+                return True
+            if held.gap.relative < min(offered.gap.relative / 4, 0.1):
+                return False
+            return (
+                same_kind(node, partner)
+                or (is_strict and not same_kind(node, rival))
+                or (is_strict and _same_place(node, partner))
+            )
+        # The node equals some old value, yet not the one that its user needs. Either it is wrong
+        # and equal by chance, or it is right and its user reads the wrong operand.
+        if any(map(self.agrees, islice(node.children, _REACH))):
+            return False
+        if _same_place(node, partner) or (is_strict and not held.is_plain):
+            return True
+        if not same_kind(node, partner):
+            return False
+        is_copy = same_op(node, rival) and all(self.is_equal(*two) for two in self.operands(held))
+        return node.is_constant or not is_copy
+
+
+def _nearest_layout(node: Node, numbers: Array, other: Node) -> tuple[float, Layout] | None:
+    if is_inexact(node.array.dtype) != is_inexact(other.array.dtype) or not other.visit:
+        return None
+    best = None
+    for layout in layouts(other.array.shape, node.array.shape):
+        apart = min(distance(numbers, layout.sample(other.array)), _UNRELATED)
+        if best is None or apart < best[0] / 2:
+            best = apart, layout
+        if apart < _CLOSE:
+            break
+    return best
+
+
+def _descendants(anchors: list[Node]) -> list[Node]:
+    """The anchors, and the nodes just after them, the nearest first."""
+    found = list(anchors)
+    seen = set(found)
+    for node in found:
+        for child in islice(node.children, 8 if node.is_constant else _REACH // 2):
+            if child not in seen and len(found) < _REACH:
+                seen.add(child)
+                found.append(child)
+    return found
+
+
+def _hints(node: Node) -> list[Hashable]:
+    if node.visit is None:
+        return []
+    name = node.name
+    return [*filter(None, [node.position]), *([(name, node.array.size)] if name else [])]
+
+
+def _same_place(first: Node, second: Node) -> bool:
+    return first.position is not None and first.position == second.position

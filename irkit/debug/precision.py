@@ -1,0 +1,62 @@
+"""What a program loses to rounding, measured against a run of it in f64."""
+
+import math
+from contextlib import suppress
+from functools import reduce
+
+import numpy as np
+
+from irkit.debug.blame import suspects
+from irkit.debug.explanation import Comparison, found_at
+from irkit.debug.graph import Graph
+from irkit.debug.pairing import Pair
+from irkit.debug.runs import Run, Twin
+from irkit.debug.tolerance import Tolerance, coarser, is_inexact, measure, usual_share
+from irkit.debug.verdict import describe_gap
+from irkit.dialects.elements import DType
+from irkit.dialects.errors import Error
+from irkit.dialects.tensors import dtype_of, is_static
+
+
+def narrowest_float(run: Run) -> DType:
+    values = (v for op in run.module.walk() for v in op.results if is_static(v))
+    outputs = (output.array.dtype for output in run.outputs)
+    return reduce(coarser, {*map(dtype_of, values), *outputs}, np.dtype(np.float64))
+
+
+def rounding_tolerance(run: Run) -> Tolerance:
+    """For a program that was narrowed on purpose. Its weights lose about as much as its values."""
+    share = usual_share(narrowest_float(run))
+    with suppress(Error):
+        exact = Twin(Graph()).run(run, keeps_round_trips=False)
+        gaps = [
+            measure(output.array, array) for output, array in zip(run.outputs, exact, strict=False)
+        ]
+        errors = [gap.relative for gap in gaps if is_inexact(gap.dtype)]
+        share = max([share, *(8 * error for error in errors if math.isfinite(error))])
+    return Tolerance(rtol=min(share, 0.5))
+
+
+def against_f64(run: Run, tolerance: Tolerance) -> Comparison:
+    """The default tolerance is that of the narrowest type that the program computes in."""
+    twin = Twin(run.graph)
+    twin.compare_outputs(twin.run(run, keeps_round_trips=False))
+    narrowed = tolerance if tolerance.is_given else Tolerance(usual_share(narrowest_float(run)))
+    pairs = {
+        node: Pair(node, gap, not (narrowed if is_inexact(gap.dtype) else tolerance).allows(gap))
+        for node, gap in twin.gaps.items()
+    }
+    ends = [
+        (output, pairs[node])
+        for output, node in zip(run.outputs, run.graph.outputs, strict=True)
+        if node in pairs
+    ]
+    comparison = Comparison(list(pairs.values()))
+    if ends:
+        output, worst = max(ends, key=lambda end: (end[1].departs, end[1].gap.relative))
+        limit = narrowed.limit(worst.gap)
+        comparison.summary = f"against f64, {output.label} {describe_gap(worst.gap, limit)}"
+    if wrong := [pair.node for _, pair in ends if pair.departs]:
+        nodes = suspects(wrong, lambda node: node not in pairs or not pairs[node].departs)
+        comparison.finding = found_at(pairs[nodes[0]])
+    return comparison

@@ -1,0 +1,195 @@
+"""A run against tensors that were saved: a trace, or the `.npy` files of another runtime."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from xdsl.dialects import func
+
+from irkit.debug.blame import rescales, suspects
+from irkit.debug.explanation import Comparison, found_at, placed
+from irkit.debug.graph import Node
+from irkit.debug.layouts import Layout, distance, layouts, sample
+from irkit.debug.pairing import Index, Pair
+from irkit.debug.runs import Run
+from irkit.debug.tolerance import Tolerance, is_inexact, measure
+from irkit.debug.verdict import describe_gap
+from irkit.dialects import hlo
+from irkit.dialects.diagnostics import note, warn
+from irkit.dialects.elements import Array
+from irkit.dialects.errors import Error, clip, plural
+from irkit.dialects.tensors import dtype_of
+from irkit.entry_points import inputs_of
+from irkit.files import read_array, reading
+from irkit.interpreters.reference.steps import ops_of
+from irkit.trace_files import read_index
+from irkit.tracing import Tracer
+from irkit.values import native
+
+_RELATED = 0.5
+"""Samples that are further apart say nothing of which value a file holds."""
+_SEARCHED = 2048
+
+
+@dataclass(frozen=True)
+class Saved:
+    name: str
+    path: Path
+
+    def read(self, hint: np.dtype | None = None) -> Array:
+        array = read_array(self.path)
+        is_bf16 = hint is None or hint.itemsize != array.itemsize
+        return native(
+            array, np.dtype("bfloat16") if is_bf16 or hint is None else hint, str(self.path)
+        )
+
+
+def saved_in(folder: str) -> list[Saved]:
+    """In the order of the index, or else of the numbers in their names."""
+    if (index := read_index(folder)) is not None:
+        found = [Saved(name, path) for name, path in index.items()]
+    else:
+        with reading(folder, "a folder"):
+            paths = [path for path in Path(folder).iterdir() if path.suffix == ".npy"]
+        paths.sort(key=lambda p: [w.zfill(20) for w in re.split(r"(\d+)", p.name)])
+        found = [Saved("%" + path.stem.removeprefix("%"), path) for path in paths]
+    if not found:
+        raise Error(f"{folder} holds no .npy file")
+    return found
+
+
+def saved_inputs(function: func.FuncOp, files: list[Saved], skipped: int) -> list[Array]:
+    """The inputs after the first `skipped`, as far as there are files of their names."""
+    by_name, tracer, inputs = (
+        {file.name: file for file in files},
+        Tracer(function),
+        inputs_of(function),
+    )
+    found: list[Saved] = []
+    for input in inputs[skipped:]:
+        names = [tracer.key(input.argument), f"%arg{input.index}", f"%input{input.index}"]
+        if input.type != input.argument.type:
+            place = [other for other in inputs if other.argument is input.argument].index(input)
+            names[0] += f"[{place}]"
+        names += ["%input"] if len(inputs) == 1 else []
+        if (file := next(filter(None, map(by_name.get, names)), None)) is None:
+            break
+        found.append(file)
+    if found:
+        note(f"taking inputs from {clip(', '.join(str(file.path) for file in found), 200)}")
+    pairs = zip(found, inputs[skipped:], strict=False)
+    return [file.read(dtype_of(input.type)) for file, input in pairs]
+
+
+@dataclass(frozen=True)
+class _Match:
+    file: Saved
+    pair: Pair
+    is_rescaled: bool
+
+
+class _Matcher:
+    """A file is the value that it equals; else the one of its name; else the one most like it."""
+
+    def __init__(self, run: Run, tolerance: Tolerance) -> None:
+        self.matches: dict[Node, _Match] = {}
+        self.unmatched: list[Saved] = []
+        self._run, self._tolerance = run, tolerance
+        self._index = Index(run.graph)
+        self._named: dict[str, Node] = {}
+        self._sized: dict[int, list[Node]] = defaultdict(list)
+        tracer = Tracer(run.function)
+        for node in run.graph.nodes:
+            if node.visit and not node.is_constant:
+                self._named[tracer.key(node.visit[0], ops_of(node.path))] = node
+                self._sized[node.array.size].append(node)
+        for value, (path, node) in run.graph.aliases.items():
+            self._named[tracer.key(value, ops_of(path))] = node
+
+    def add(self, file: Saved, *, is_last: bool) -> None:
+        named = self._named.get(file.name)
+        array = file.read(named and named.array.dtype)
+        near = [*filter(None, [named]), *self._index.near(array, self._turn())]
+        for _, node, layout in self._ranked(array, near)[:3]:
+            if not (match := self._match(file, array, node, layout)).pair.departs:
+                self.matches[node] = match
+                return
+        free = [n for n in self._sized[array.size] if n not in self.matches][:_SEARCHED]
+        ranked = self._ranked(array, free)
+        by_name = self._ranked(array, [named] if named else [])
+        # Another runtime numbers its values in its own way, so a name alone can mislead.
+        if by_name and (not ranked or by_name[0][0] < 8 * ranked[0][0] or ranked[0][0] > 0.1):
+            ranked = by_name
+        elif not ranked or ranked[0][0] >= _RELATED:
+            ends = [n for output in self._run.graph.outputs for n in output.parents]
+            is_end = is_last or re.search("out|result", file.name)
+            ranked = self._ranked(array, [n for n in ends if is_end and n not in self.matches])
+        if ranked:
+            self.matches[ranked[0][1]] = self._match(file, array, *ranked[0][1:])
+        else:
+            self.unmatched.append(file)
+
+    def _turn(self) -> int:
+        return next(reversed(self.matches)).index if self.matches else 0
+
+    def _ranked(self, array: Array, nodes: list[Node]) -> list[tuple[float, Node, Layout]]:
+        ranked = [
+            (min(distance(sample(node.array), layout.sample(array)), _RELATED), node, layout)
+            for node in nodes
+            if node.array.size == array.size
+            and is_inexact(node.array.dtype) == is_inexact(array.dtype)
+            for layout in layouts(array.shape, node.array.shape)
+        ]
+        return sorted(ranked, key=lambda entry: entry[0])
+
+    def _match(self, file: Saved, array: Array, node: Node, layout: Layout) -> _Match:
+        saved = layout.arrange(array)
+        gap = measure(node.array, saved)
+        rounding = (
+            self._run.roundings.get(node) if self._tolerance.depends_on_rounding(gap) else None
+        )
+        departs = not self._tolerance.allows(gap, rounding)
+        is_product = isinstance(node.op, hlo.ContractionOp | hlo.ConvolutionOp)
+        is_rescaled = departs and is_product and rescales(node.array, saved, gap)
+        return _Match(file, Pair(node, gap, departs), is_rescaled)
+
+
+def against_saved(run: Run, files: list[Saved], tolerance: Tolerance) -> Comparison:
+    matcher = _Matcher(run, Tolerance(tolerance.rtol, tolerance.atol, tightens=False))
+    for file in files:
+        matcher.add(file, is_last=file is files[-1])
+    matches = matcher.matches
+    if matcher.unmatched:
+        names = clip(", ".join(file.path.name for file in matcher.unmatched), 200)
+        warn(f"no value of the program is like {names}")
+    if all(node.is_argument for node in matches):
+        raise Error("no saved tensor is like any value of the program; are the inputs the same?")
+
+    def agrees(node: Node) -> bool:
+        return node in matches and not matches[node].pair.departs
+
+    nodes = suspects(run.graph.outputs, agrees)
+    wrong = [matches[node] for node in nodes if node in matches]
+    pairs = [match.pair for match in matches.values()]
+    if not wrong:
+        worst = max((p.gap.relative for p in pairs if not p.departs), default=0)
+        summary = f"{plural(len(matches), 'saved tensor')} paired, and none departs"
+        return Comparison(pairs, f"{summary}: the largest error is {worst:.1e} of the scale")
+    # The other runtime may have folded a scale into a product. If so, a later value shows it.
+    first = next((match for match in wrong if not match.is_rescaled), wrong[0])
+    finding = found_at(first.pair)
+    finding.details.insert(0, f"it is paired with {first.file.path}")
+    unseen = [n for n in suspects([first.pair.node], agrees)[:-1] if not n.is_constant]
+    if first.pair.node.is_argument:
+        finding.details.append(
+            "so the two runs did not have the same inputs; give them with --input"
+        )
+    elif unseen:
+        finding.details.append(
+            f"nothing vouches for the values before it, back to {placed(unseen[0])}"
+        )
+    return Comparison(
+        pairs, f"in the end, {wrong[-1].file.path} {describe_gap(wrong[-1].pair.gap)}", finding
+    )

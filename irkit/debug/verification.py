@@ -1,0 +1,196 @@
+"""Runs a program before and after each pass, and stops at the first that changes a result."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from irkit.debug.explanation import Finding, compare_runs
+from irkit.debug.precision import narrowest_float, rounding_tolerance
+from irkit.debug.reproducer import Reproducer
+from irkit.debug.runs import Run, same_inputs
+from irkit.debug.tolerance import Tolerance, is_inexact
+from irkit.debug.verdict import Mismatch, describe_gap, disagreement, largest_gap, warn_if_vacuous
+from irkit.dialects.diagnostics import note, warn
+from irkit.dialects.elements import Array, element_type
+from irkit.dialects.entry import functions, public_functions, select_function
+from irkit.dialects.errors import CheckError, Error, UnsupportedError, plural
+from irkit.dialects.limits import LimitError
+from irkit.dialects.provenance import position_of
+from irkit.dialects.structure import region_key
+from irkit.entry_points import checked_arguments, with_random_rest
+from irkit.interpreters.reference.registry import Value
+from irkit.program import Program
+from irkit.transforms.refine_shapes import RefineShapes
+from irkit.transforms.support.shape_types import is_dynamic
+
+_REPLACES_VALUES, _ROUNDS = "randomize-constants", "convert-precision"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to run, on what, and how closely it must agree."""
+
+    function: str | None = None
+    inputs: Sequence[Array] = ()
+    seed: int = 0
+    tolerance: Tolerance = field(default_factory=Tolerance)
+
+    def functions(self, module: ModuleOp) -> list[func.FuncOp]:
+        """Every public one, unless the request is for one in particular."""
+        is_for_one = self.function is not None or self.inputs or not public_functions(module)
+        return [select_function(module, self.function)] if is_for_one else public_functions(module)
+
+    def arguments(self, function: func.FuncOp, other: func.FuncOp | None = None) -> list[Value]:
+        """They fit `other` too, if that fixes sizes which `function` leaves open."""
+        if other is not None and any(map(is_dynamic, function.function_type.inputs)):
+            return checked_arguments(function, with_random_rest(other, self.inputs, self.seed))
+        return with_random_rest(function, self.inputs, self.seed)
+
+
+@dataclass
+class _Subject:
+    """A function, as it last could be run."""
+
+    run: Run
+    has_run: bool = False
+    unchecked: list[ModulePass] = field(default_factory=list)
+    """The passes since then."""
+
+
+class Verifier:
+    def __init__(
+        self,
+        program: Program,
+        passes: Sequence[ModulePass],
+        request: Request,
+        reproducer: Reproducer | None = None,
+    ) -> None:
+        self._request, self._reproducer = request, reproducer
+        self._module = program.module.clone()
+        self._subjects: dict[str, _Subject] = {}
+        self._obstacle: Error | None = None
+        self._checked = 0
+        self._largest = 0.0, ""
+        chosen = request.functions(self._module)
+        refinements = [step for step in passes if isinstance(step, RefineShapes)]
+        shaped = functions(program.apply(*refinements).module) if refinements else {}
+        for function in chosen:
+            name = function.sym_name.data
+            try:
+                arguments = request.arguments(function, shaped.get(name))
+            except Error as error:
+                if len(chosen) == 1:
+                    raise
+                self._skip(f"@{name} is not verified", error)
+            else:
+                self._subjects[name] = _Subject(Run(function, arguments))
+
+    def check(self, step: ModulePass, module: ModuleOp) -> None:
+        """Call it after each pass."""
+        is_changed = region_key(module.body) != region_key(self._module.body)
+        self._module = module.clone() if is_changed else self._module
+        defined = functions(self._module)
+        if step.name == _REPLACES_VALUES:
+            note(
+                f"{step.name} changes results on purpose; later passes are held against its output"
+            )
+            for name, subject in self._subjects.items():
+                self._subjects[name] = _Subject(Run(defined[name], subject.run.arguments))
+            return
+        outcomes = [self._check(step, s, defined.get(name)) for name, s in self._subjects.items()]
+        self._checked += any(outcomes)
+
+    def conclude(self) -> None:
+        if not self._checked and self._obstacle:
+            raise Error(f"no pass was verified: {self._obstacle.message}", self._obstacle.position)
+        error, name = self._largest
+        how = (
+            f"the largest error is {error:.1e} of the scale, in {name}"
+            if error
+            else "no bit changed"
+        )
+        if self._checked:
+            count = "1 pass" if self._checked == 1 else f"{self._checked} passes"
+            note(f"verified {count} on {plural(len(self._subjects), 'function')}: {how}")
+
+    def _check(self, step: ModulePass, subject: _Subject, function: func.FuncOp | None) -> bool:
+        before, name = subject.run, subject.run.function.sym_name.data
+        passes = [*subject.unchecked, step]
+        try:
+            _ = before.outputs
+        except Error as error:
+            self._skip(f"{step.name} is not verified, since @{name} cannot be run before it", error)
+            subject.run = Run(function or before.function, before.arguments)
+            return False
+        if not subject.has_run:
+            subject.has_run = True
+            warn_if_vacuous(before)
+        if function is before.function:
+            return True
+        if function is None:
+            raise self._failure(passes, before, Finding("it is gone", position_of(before.function)))
+        try:
+            after = same_inputs(before, function)
+            _ = after.outputs
+        except (UnsupportedError, LimitError) as error:
+            self._skip(f"{step.name} is not verified, since @{name} cannot be run after it", error)
+            subject.unchecked = passes
+            return False
+        except Error as error:
+            finding = Finding(f"it no longer runs: {error.message}", error.position)
+            raise self._failure(passes, before, finding) from None
+        self._compare(passes, before, after)
+        subject.run, subject.unchecked = after, []
+        return True
+
+    def _compare(self, passes: list[ModulePass], before: Run, after: Run) -> None:
+        tolerance, name = self._request.tolerance, passes[-1].name
+        rounds = name == _ROUNDS and not tolerance.is_given
+        tolerance = rounding_tolerance(after) if rounds else tolerance
+        mismatch = disagreement(before, after, tolerance) if rounds else None
+        if mismatch and _is_discrete(mismatch, after):
+            warn(f"after {name}, {mismatch.summary}")
+        elif finding := (comparison := compare_runs(before, after, tolerance)).finding:
+            finding.details += filter(None, [comparison.summary])
+            raise self._failure(passes, before, finding)
+        elif len(after.failed_checks) > len(before.failed_checks):
+            warn(
+                f"this check fails after {name}, though within the tolerance",
+                after.failed_checks[-1],
+            )
+        if (gap := largest_gap(before, after)) and gap.error:
+            self._largest = max(self._largest, (gap.relative, name))
+            if rounds and not mismatch:
+                narrow = element_type(narrowest_float(after))
+                note(
+                    f"after {name}, an output {describe_gap(gap)}, as rounding to {narrow} explains"
+                )
+
+    def _failure(self, passes: Sequence[ModulePass], before: Run, finding: Finding) -> Error:
+        names, function = " or ".join(step.name for step in passes), before.function.sym_name.data
+        error = CheckError(f"{names} changes @{function}: {finding.message}", finding.position)
+        for detail in finding.details:
+            error.add_note(detail)
+        if self._reproducer is not None:
+            try:
+                script = self._reproducer.write(passes, before)
+            except Error as obstacle:
+                error.add_note(f"there is no reproducer: {obstacle.message}")
+            else:
+                error.add_note(f"to reproduce it: sh {shlex.quote(str(script))}")
+        return error
+
+    def _skip(self, what: str, error: Error) -> None:
+        if self._obstacle is None or self._obstacle.message != error.message:
+            warn(f"{what}: {error.message}")
+        self._obstacle = error
+
+
+def _is_discrete(mismatch: Mismatch, run: Run) -> bool:
+    """Rounding may tip an argmax or a comparison, by any amount."""
+    arrays = [run.outputs[index].array for index in mismatch.indices]
+    return bool(arrays) and not any(is_inexact(array.dtype) for array in arrays)

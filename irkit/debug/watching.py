@@ -1,0 +1,100 @@
+"""A run on the reference interpreter that shows each op's operands and results to a watcher."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from irkit.dialects import check, dispatch, flow, hlo
+from irkit.dialects.errors import CheckError
+from irkit.dialects.symbols import Symbols
+from irkit.interpreters.reference import Interpreter, Step
+from irkit.interpreters.reference.interpreter import Frame
+from irkit.interpreters.reference.registry import EFFECTS, Value
+from irkit.interpreters.reference.steps import Work
+
+
+def is_check(op: Operation) -> bool:
+    return isinstance(op, check.CheckOp) or (isinstance(op, hlo.CustomCallOp) and op.is_check)
+
+
+class Effects:
+    """The values that a run checks, and those that it leaves in variables."""
+
+    def __init__(self) -> None:
+        self.checked: list[tuple[Operation, Value]] = []
+        self.stored: dict[flow.VariableOp, Value] = {}
+        self._symbols = Symbols()
+
+    def add(self, step: Step) -> None:
+        if isinstance(op := step.op, flow.VariableStoreOp):
+            self.stored[op.target(self._symbols)] = step.operands[0]
+        elif isinstance(op, flow.VariableStoreIndirectOp):
+            self.stored[step.operands[1]] = step.operands[0]
+        elif is_check(op):
+            self.checked += [(op, operand) for operand in step.operands]
+
+
+class Watcher(Interpreter):
+    """Sees every op but those within a reducer. A check that fails does not end the run."""
+
+    has_arena = True
+    """Without one, a launch's outputs are the very arrays that its kernel returned."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.effects = Effects()
+        self.failed_checks: list[Operation] = []
+        self.muted = 0
+
+    def frame(self) -> Frame:
+        return _WatchedFrame(self)
+
+    def saw(self, step: Step) -> None:
+        pass
+
+    def is_closed(self, op: Operation) -> bool:
+        """Whether what runs within the op is left unseen."""
+        return type(op) not in EFFECTS or isinstance(op, hlo.CustomCallOp)
+
+
+@dataclass(frozen=True)
+class _WatchedFrame(Frame):
+    def _execute(self, op: Operation) -> Generator[Work, list[Value], Step]:
+        watcher = self.interpreter
+        assert isinstance(watcher, Watcher)
+        is_closed = watcher.is_closed(op)
+        watcher.muted += is_closed
+        try:
+            if is_check(op):
+                step = yield from self._check(watcher, op)
+            elif op.dialect_name() == "dispatch" and not watcher.has_arena:
+                step = yield from self._without_arena(op)
+            else:
+                step = yield from super()._execute(op)
+        finally:
+            watcher.muted -= is_closed
+        watcher.effects.add(step)
+        if not watcher.muted:
+            watcher.saw(step)
+        return step
+
+    def _check(self, watcher: Watcher, op: Operation) -> Generator[Work, list[Value], Step]:
+        operands = [self.values[value] for value in op.operands]
+        try:
+            yield from super()._execute(op)
+        except CheckError:
+            watcher.failed_checks.append(op)
+        return Step(op, {}, self.path, operands)
+
+    def _without_arena(self, op: Operation) -> Generator[Work, list[Value], Step]:
+        operands = [self.values[value] for value in op.operands]
+        produced: dict[SSAValue, Value] = {}
+        self.values.update(dict.fromkeys(op.results))
+        if isinstance(op, dispatch.LaunchOp):
+            body, operands = op.target(self.interpreter.symbols).body, operands[: len(op.ins)]
+            produced = dict(zip(op.outs, (yield self.within(op).run(body, operands)), strict=True))
+        elif isinstance(op, dispatch.ReadOp):
+            produced = {op.result: operands[0]}
+        self.values.update(produced)
+        return Step(op, produced, self.path, operands)
