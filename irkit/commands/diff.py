@@ -45,7 +45,7 @@ _add("--table", action="store_true", help="show the error of every paired value"
 add_comparison_flags(_COMMAND, "what to run", "main, else the exported or public ones")
 _COMMAND.add_pass_flags()
 _COMMAND.add_reading_flags()
-_COMMAND.add_engine_flag("fast")
+_COMMAND.add_compile_flags()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
