@@ -29,7 +29,9 @@ PRODUCTS = (hlo.ConvolutionOp, hlo.DynamicConvOp, hlo.ContractionOp, hlo.EinsumO
 """The ops that have multiply-adds."""
 
 _LOOKUPS = (hlo.GatherOp, hlo.TorchIndexSelectOp, hlo.SliceOp, hlo.DynamicSliceOp)
-_FREE = (hlo.ConstantOp, hlo.ReturnOp, hlo.TupleOp, hlo.GetTupleElementOp, hlo.GetDimensionSizeOp)
+FREE = (hlo.ConstantOp, hlo.ReturnOp, hlo.TupleOp, hlo.GetTupleElementOp, hlo.GetDimensionSizeOp)
+"""The HLO ops that touch no element."""
+
 _BATCH_NORM_FLOPS = 4  # subtract, divide, multiply and add
 
 
@@ -100,7 +102,7 @@ class Costs:
         if isinstance(op, hlo.BranchOp):
             costs = map(self._sum, op.regions)
             return max(costs, key=lambda c: (c.macs, c.flops, c.traffic_bytes)).noting(BRANCHES)
-        if not isinstance(op, hlo.HloOp) or isinstance(op, _FREE):
+        if not isinstance(op, hlo.HloOp) or isinstance(op, FREE):
             return Cost()
         if any(DYNAMIC in shape_of(value) for value in (*op.operands, *op.results)):
             return Cost().noting(DYNAMIC_SHAPES)

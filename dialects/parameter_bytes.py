@@ -1,8 +1,8 @@
 """How much memory a function's weights take, whether or not their values are at hand."""
 
-from xdsl.ir import Operation, Region
+from xdsl.ir import Operation, Region, SSAValue
 
-from irkit.dialects import hlo
+from irkit.dialects import flow, hlo
 from irkit.dialects.callees import reached_bodies
 from irkit.dialects.cost import bytes_of
 from irkit.dialects.flow.variables import VariableUserOp
@@ -11,22 +11,26 @@ from irkit.dialects.tensors import is_splat, size_of
 
 
 def parameter_bytes(body: Region) -> int:
-    """Of the constants and variables that it uses, each once. Scalars and fillers are none."""
+    """Of the constants and variables that it uses, but for scalars."""
     symbols, sizes = Symbols(), dict[Operation, int]()
     for op in (op for reached in reached_bodies(body, symbols) for op in reached.walk()):
         if isinstance(op, VariableUserOp):
             variable = op.target(symbols)
             sizes[variable] = bytes_of(variable.type) if size_of(variable.type) > 1 else 0
-        elif isinstance(op, hlo.ConstantOp) and is_weight(op):
-            sizes[op] = bytes_of(op.result)
+        elif isinstance(op, hlo.ConstantOp) and size_of(op.result) > 1:
+            copies = _placeholder_uses(op.result) if is_splat(op.value) else bool(op.result.uses)
+            sizes[op] = copies * bytes_of(op.result)
     return sum(sizes.values())
 
 
-def is_weight(op: hlo.ConstantOp) -> bool:
-    """A splat that only elementwise ops read, such as a ReLU's zeros, is never stored.
+def _placeholder_uses(splat: SSAValue) -> int:
+    """Where every weight is one splat, equal ones get merged, so each use stands for a weight.
 
-    Any other is a weight, if perhaps a placeholder for one.
+    An elementwise op's splat, such as a ReLU's zeros, stands for none.
     """
-    users = [use.operation for use in op.result.uses]
-    is_filler = is_splat(op.value) and all(isinstance(user, hlo.ElementwiseOp) for user in users)
-    return bool(users) and size_of(op.result) > 1 and not is_filler
+    return sum(
+        _placeholder_uses(use.operation.body.block.args[use.index])
+        if isinstance(use.operation, flow.StreamFragmentOp)
+        else not isinstance(use.operation, hlo.ElementwiseOp)
+        for use in splat.uses
+    )

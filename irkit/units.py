@@ -11,7 +11,9 @@ def _digits(value: float) -> str:
 
 
 def _scaled(value: int, base: int, units: Sequence[str]) -> str:
-    power = max(p for p in range(len(units)) if p == 0 or value >= 0.9995 * base**p)
+    power = sum(value >= 999.5 * base**below for below in range(len(units)))
+    if power == len(units):
+        return f"over 999 {units[-1]}"
     return f"{_digits(value / base**power) if power else value} {units[power]}".rstrip()
 
 
@@ -20,7 +22,8 @@ def count(value: int) -> str:
 
 
 def size(value: int) -> str:
-    return _scaled(value, 1000, ("B", "kB", "MB", "GB", "TB", "PB", "EB"))
+    """Unlike a message, a column keeps its trailing zeros."""
+    return _scaled(value, 1024, ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"))
 
 
 def duration(seconds: float) -> str:

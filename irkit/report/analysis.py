@@ -1,0 +1,222 @@
+"""Compiles a copy of a program, and reads the report off what goes in and what comes out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from irkit.compiled import sole_entry
+from irkit.dialects import dispatch, flow, hal
+from irkit.dialects.cost import Cost, Costs
+from irkit.dialects.diagnostics import Diagnostic
+from irkit.dialects.entry import select_function
+from irkit.dialects.errors import Error, plural
+from irkit.dialects.parameter_bytes import parameter_bytes
+from irkit.dialects.tensors import DYNAMIC, element_of, shape_of
+from irkit.dialects.text.names import name_values
+from irkit.entry_points import inputs_of, result_types
+from irkit.program import Program
+from irkit.report import schema
+from irkit.report.arenas import planned_memory
+from irkit.report.dataflow import Dataflow, Step
+from irkit.report.dispatches import describe, element_name, tensor
+from irkit.report.executables import describe_hal
+from irkit.report.history import History
+from irkit.report.listings import Lister
+from irkit.report.measuring import add_profile
+from irkit.report.source_names import SourceNames
+from irkit.report.stand_ins import supply_stand_ins
+from irkit.transforms.compile import Compile
+from irkit.transforms.inline import Inline
+from irkit.transforms.lower_to_dispatch import LowerToDispatch
+from irkit.transforms.refine_shapes import RefineShapes
+from irkit.transforms.support.shape_types import is_dynamic
+from irkit.values import spell_type
+
+_SHOWN_ELEMENTS = 8
+_STAGES = {
+    "dispatch": dispatch.KernelOp,
+    "executables": flow.ExecutableOp,
+    "regions": flow.DispatchRegionOp,
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    file: str
+    show: Callable[[Diagnostic], None]
+    """Receives what the passes say, as the report does."""
+    function: str | None = None
+    shapes: Sequence[str] = ()
+    passes: Sequence[ModulePass] = ()
+    pipeline: Compile = field(default_factory=Compile)
+    profile: bool = False
+    listing_syntax: str | None = None
+    """None if no IR is to be shown."""
+
+
+@dataclass
+class Analysis:
+    report: schema.Report
+    modules: list[list[str]] = field(default_factory=list)
+    """The lines of the module at first, and then after each pass."""
+    dispatches: list[str] = field(default_factory=list)
+    """The IR of each dispatch."""
+
+
+def analyse(program: Program, request: Request) -> Analysis:
+    """Of several shapes, the middle one gives the details, and each its totals."""
+    if any(map(hal.is_hal, program.module.ops)):
+        return _analyse_hal(program, request)
+    shapes: Sequence[str | None] = request.shapes or [None]
+    usual = (len(shapes) - 1) // 2
+    analyses = [
+        _Analyser(program, request, is_detailed=index == usual).analyse(shape)
+        for index, shape in enumerate(shapes)
+    ]
+    reports = [analysis.report for analysis in analyses]
+    reports[usual].shapes = list(map(_totals, reports)) if len(reports) > 1 else []
+    return analyses[usual]
+
+
+def _analyse_hal(program: Program, request: Request) -> Analysis:
+    if request.profile:
+        hal.refuse_to_run(program.module, None)
+    module = program.apply(*request.passes).module
+    note = "at the hal stage the kernels are binaries, so no op can be counted"
+    report = schema.Report(file=request.file, stage="hal", notes=[note], hal=describe_hal(module))
+    return Analysis(report)
+
+
+def _totals(report: schema.Report) -> schema.Totals:
+    return schema.Totals(**{f.name: getattr(report, f.name) for f in fields(schema.Totals)})
+
+
+def _stage(module: ModuleOp) -> str:
+    kinds = {type(op) for op in module.walk()}
+    return next((stage for stage, kind in _STAGES.items() if kind in kinds), "hlo")
+
+
+def _tally(names: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(names).most_common())
+
+
+class _Analyser:
+    def __init__(self, program: Program, request: Request, *, is_detailed: bool) -> None:
+        self._request, self._context = request, program.context
+        self._module = program.module.clone()
+        self._name = sole_entry(self._module, request.function).sym_name.data
+        self._report = schema.Report(
+            file=request.file, function=self._name, stage=_stage(self._module)
+        )
+        self._sources = SourceNames(self._module)
+        absent = 0 if request.profile else supply_stand_ins(self._module)
+        if absent:
+            self._note(f"stand-ins were compiled for {plural(absent, 'weight')} with no value")
+        syntax = request.listing_syntax if is_detailed else None
+        self._lister = Lister(syntax, 0 if absent else _SHOWN_ELEMENTS) if syntax else None
+        show = request.show if is_detailed else lambda diagnostic: None
+        self._history = History(self._module, self._lister, show)
+
+    @property
+    def _entry(self) -> func.FuncOp:
+        return select_function(self._module, self._name)
+
+    def analyse(self, shapes: str | None) -> Analysis:
+        if shapes is not None:
+            self._run([RefineShapes(shapes, self._name)])
+        self._run(self._request.passes)
+        if shapes is None:
+            self._refine_unasked()
+        given = Costs().of_body(self._entry.body)
+        self._report.parameter_bytes = parameter_bytes(self._entry.body)
+        self._attempt(self._lowering(), "it does not compile, so its ops are listed as they stand")
+
+        names, dataflow = name_values(self._module), Dataflow(self._entry)
+        self._describe(given, dataflow, names)
+        if self._request.profile:
+            add_profile(self._report, self._entry, dataflow.steps, self._request.pipeline)
+        listings = [self._listing(step, names) for step in dataflow.steps] if self._lister else []
+        return Analysis(self._report, self._history.listings, listings)
+
+    def _note(self, note: str) -> None:
+        self._report.notes.append(note)
+
+    def _run(self, passes: Sequence[ModulePass]) -> None:
+        self._history.run(passes, self._context, self._module)
+
+    def _attempt(self, passes: Sequence[ModulePass], consequence: str) -> bool:
+        """A report is most wanted of a program that gives trouble, so a failure is only noted."""
+        before = self._module.clone()
+        try:
+            self._run(passes)
+        except Error as error:
+            if self._request.profile:
+                raise
+            self._module = before
+            self._history.return_to(before)
+            self._note(f"{consequence}: {error.message}")
+            self._request.show(Diagnostic("warning", self._report.notes[-1], error.position))
+            return False
+        return True
+
+    def _refine_unasked(self) -> None:
+        types = [input.type for input in inputs_of(self._entry, with_platform=True)]
+        ones = ",".join(
+            spell_type(tuple(1 if s == DYNAMIC else s for s in shape_of(type)), element_of(type))
+            for type in filter(is_dynamic, types)
+        )
+        if ones or any(is_dynamic(r.type) for op in self._module.walk() for r in op.results):
+            failure = "its shapes stay dynamic" + "; give them with --shapes" * bool(ones)
+            if self._attempt([RefineShapes(ones, self._name)], failure) and ones:
+                self._note(f"dynamic sizes are taken to be 1, as with --shapes {ones}")
+
+    def _lowering(self) -> list[ModulePass]:
+        """Dispatches that the program has already are what its user wants to hear of."""
+        pipeline = self._request.pipeline
+        if (stage := _stage(self._module)) in ("hlo", "dispatch"):
+            return [pipeline]
+        self._note(f"the program's own {stage} are kept; --pass compile fuses anew")
+        target = pipeline.force, pipeline.forbid, pipeline.tune, pipeline.blas, pipeline.threads
+        return [Inline(), LowerToDispatch(*target)]
+
+    def _describe(self, given: Cost, dataflow: Dataflow, names: Mapping[SSAValue, str]) -> None:
+        report, entry, steps, costs = self._report, self._entry, dataflow.steps, Costs()
+        compiled, memory = costs.of_body(entry.body), planned_memory(steps, names)
+        report.notes += sorted(given.caveats | compiled.caveats)
+        report.inputs = [tensor(names[argument], argument.type) for argument in entry.args]
+        report.outputs = [tensor(str(i), type) for i, type in enumerate(result_types(entry))]
+        report.macs, report.flops, report.compiled_macs = given.macs, given.flops, compiled.macs
+        report.traffic_bytes = compiled.traffic_bytes
+        report.given_traffic_bytes = given.traffic_bytes
+        whole = Cost(given.macs, given.flops, compiled.traffic_bytes)
+        report.arithmetic_intensity = whole.arithmetic_intensity
+        report.arena_bytes, report.scratch_bytes = memory.arena_bytes, memory.scratch_bytes
+        report.arena_lower_bound_bytes, report.buffers = memory.lower_bound_bytes, memory.buffers
+        report.buffer_bytes = sum(buffer.bytes for buffer in memory.buffers)
+
+        rows = [describe(i, step, costs, names, self._sources) for i, step in enumerate(steps)]
+        report.dispatches, report.dispatch_count = rows, len(rows)
+        report.kernel_count = len({step.body for step in steps if step.body})
+        report.returns_dispatches = sorted(source for source in dataflow.returned if source >= 0)
+        report.dispatches_by_kind = _tally(row.kind for row in rows)
+        report.dispatches_by_precision = _tally(row.precision for row in rows)
+        report.dispatches_by_algorithm = _tally(row.algorithm for row in rows if row.algorithm)
+        report.ops_by_name = _tally(name for row in rows for name in row.fused_ops)
+        values = (value for step in steps for value in (*step.inputs, *step.outputs))
+        report.tensors_by_type = _tally(element_name(value.type) for value in values)
+
+        report.passes, report.remarks = self._history.passes, self._history.remarks
+        for applied in report.passes:
+            earlier = report.pass_seconds.get(applied.name, 0)
+            report.pass_seconds[applied.name] = earlier + applied.seconds
+
+    def _listing(self, step: Step, names: dict[SSAValue, str]) -> str:
+        assert self._lister is not None
+        callee = step.body and step.body.parent_op()
+        ops = [step.op] if callee in (None, step.op) else [step.op, callee]
+        return "\n\n".join("\n".join(self._lister.op(op, names)) for op in ops if op)

@@ -1,0 +1,90 @@
+"""Runs passes, and keeps what each took, changed and declined to do."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from irkit.dialects.diagnostics import Diagnostic, handled_by
+from irkit.pipeline import run_passes
+from irkit.report import schema
+from irkit.report.listings import Lister
+
+
+class History:
+    def __init__(
+        self, module: ModuleOp, lister: Lister | None, show: Callable[[Diagnostic], None]
+    ) -> None:
+        self.passes: list[schema.Pass] = []
+        self.remarks: list[schema.Remark] = []
+        self.listings = [lister.module(module)] if lister else []
+        """The module at first, and then after each pass."""
+        self._lister, self._show = lister, show
+        self._state, self._counts = _state(module), _counts(module)
+        self._seen: set[Diagnostic] = set()
+        self._pending: list[Diagnostic] = []
+        self._kept = 0, 0
+
+    def run(self, passes: Sequence[ModulePass], context: Context, module: ModuleOp) -> None:
+        self._kept = len(self.passes), len(self.remarks)
+        with handled_by(self._take):
+            run_passes(passes, context, module, self._record)
+
+    def return_to(self, module: ModuleOp) -> None:
+        """Forget the passes of the last `run`, which failed. `module` is a copy from before it."""
+        passes, remarks = self._kept
+        del self.passes[passes:], self.remarks[remarks:], self.listings[passes + 1 :]
+        self._state, self._counts, self._pending = _state(module), _counts(module), []
+
+    def _take(self, diagnostic: Diagnostic) -> None:
+        # Lowering fuses once more, and would repeat what fusion has said.
+        if diagnostic not in self._seen:
+            self._seen.add(diagnostic)
+            self._pending.append(diagnostic)
+            self._show(diagnostic)
+
+    def _record(self, stage: ModulePass, module: ModuleOp, seconds: float) -> None:
+        state, counts, before = _state(module), _counts(module), self._counts
+        changed = state != self._state
+        deltas = {name: counts[name] - before[name] for name in sorted(before | counts)}
+        changes = sorted(deltas.items(), key=lambda change: -abs(change[1]))
+        self.passes.append(
+            schema.Pass(
+                stage.name,
+                seconds,
+                changed,
+                before.total(),
+                counts.total(),
+                {name: delta for name, delta in changes if delta},
+            )
+        )
+        self.remarks += [_remark(stage.name, said) for said in sorted(self._pending, key=_line)]
+        if self._lister:
+            self.listings.append(self._lister.module(module) if changed else self.listings[-1])
+        self._state, self._counts, self._pending = state, counts, []
+
+
+def _state(module: ModuleOp) -> list[object]:
+    """Equal only if nothing has changed. It holds no attribute, so that old weights can go."""
+    return [
+        hash(
+            (op, *op.operands, *op.result_types, *map(id, (op.properties | op.attributes).values()))
+        )
+        for op in module.walk()
+    ]
+
+
+def _counts(module: ModuleOp) -> Counter[str]:
+    return Counter(op.name.removeprefix("stablehlo.") for op in module.body.walk())
+
+
+def _line(diagnostic: Diagnostic) -> int:
+    return diagnostic.position.line if diagnostic.position else 0
+
+
+def _remark(name: str, diagnostic: Diagnostic) -> schema.Remark:
+    place = diagnostic.position
+    excerpt = place.excerpt.strip() if place else ""
+    return schema.Remark(name, diagnostic.message, str(place) if place else None, excerpt)

@@ -1,0 +1,116 @@
+"""The panel beside the graph: the costliest dispatches at first, then the one that is opened."""
+
+from collections.abc import Sequence
+
+from irkit import units
+from irkit.markup import Markup, tag
+from irkit.report import schema, tables
+from irkit.report.widgets import swatch
+
+_COSTLIEST = 12
+_MOST_LISTED = 40
+
+
+def inspector(report: schema.Report, costs: Sequence[float], listings: Sequence[str]) -> Markup:
+    total, rows = sum(costs), report.dispatches
+    ranked = sorted(rows, key=lambda row: -costs[row.index])[:_COSTLIEST]
+    links = (_link(row, tag("b", units.share(costs[row.index], total))) for row in ranked)
+    basis = "measured time" if report.profile else "the least time that the roofline allows"
+    start = tag(
+        "div",
+        tag("h2", "Costliest dispatches"),
+        tag("p.caption", f"By {basis}. Open any dispatch, here or in a chart, for its IR."),
+        tag("div.links", links),
+        id="costliest",
+    )
+    readers = [list[int]() for _ in rows]
+    for row in rows:
+        for source in row.reads_dispatches:
+            readers[source].append(row.index)
+    offsets = [list[int]() for _ in rows]
+    for buffer in report.buffers:
+        offsets[buffer.first_dispatch].append(buffer.offset)
+    columns = [
+        c for c in tables.dispatch_columns(report) if c.title not in ("#", "Kernel", "Result")
+    ]
+    templates = (
+        tag(
+            "template",
+            _heading(row),
+            _facts(row, columns, offsets[row.index]),
+            _part("IR", tag("pre.ir", map(_line, listings[row.index].split("\n")))),
+            _part("Fuses", (tag("span.chip", name) for name in row.fused_ops[:_MOST_LISTED])),
+            _part("Reads", _tensors(row.inputs)),
+            _part("Writes", _tensors(row.outputs)),
+            _part("Reads from", _links(rows, row.reads_dispatches)),
+            _part("Feeds", _links(rows, readers[row.index])),
+            id=f"about-{row.index}",
+        )
+        for row in rows
+    )
+    return tag("aside.card", start, tag("div", id="opened", hidden=True), templates, id="inspector")
+
+
+def _line(text: str) -> Markup:
+    return tag("div", text)
+
+
+def _heading(row: schema.Dispatch) -> Markup:
+    buttons = (
+        tag("button", sign, data_step=step, title=title, aria_label=title)
+        for sign, step, title in (
+            ("↑", -1, "Previous (k)"),
+            ("↓", 1, "Next (j)"),
+            ("✕", 0, "Close (Esc)"),
+        )
+    )
+    place = " · ".join(filter(None, (f"#{row.index}", row.position)))
+    names = ", ".join(row.source_names[:_MOST_LISTED])
+    title = tag(
+        "div", tag("h2", swatch(row.kind), tag("span", row.kernel)), tag("p.caption", place)
+    )
+    return tag(
+        "div",
+        tag("header", title, tag("div.tools", buttons)),
+        tag("p.names", names) if names else None,
+    )
+
+
+def _facts(
+    row: schema.Dispatch, columns: Sequence[tables.Column], offsets: Sequence[int]
+) -> Markup:
+    facts = [(column.title, column.cell(row)) for column in columns]
+    facts += [("Arena offset", ", ".join(f"{offset:,}" for offset in offsets) or "-")]
+    facts += [("Scratch", units.size(row.scratch_bytes) if row.scratch_bytes else "-")]
+    return tag("dl", (tag("div", tag("dt", k), tag("dd", v)) for k, v in facts if v != "-"))
+
+
+def _part(title: str, body: object) -> Markup | None:
+    content = tag("div", body)
+    return None if content == tag("div") else tag("div.part", tag("h3", title), content)
+
+
+def _tensors(tensors: Sequence[schema.Tensor]) -> list[Markup]:
+    return [
+        tag(
+            "div.tensor",
+            tag("span", f"%{t.name}"),
+            tag("span", t.type),
+            tag("span", units.size(t.bytes)),
+        )
+        for t in tensors
+    ]
+
+
+def _links(rows: Sequence[schema.Dispatch], indices: Sequence[int]) -> list[Markup]:
+    return [_link(rows[index], None) for index in indices]
+
+
+def _link(row: schema.Dispatch, end: object) -> Markup:
+    name = tag(
+        "span.name",
+        tag("span", row.kernel),
+        tag("span.caption", tables.label_of(row)),
+    )
+    number = tag("span.caption", f"#{row.index}")
+    return tag("button.link", swatch(row.kind), name, number, end, data_dispatch=row.index)

@@ -1,0 +1,70 @@
+"""What the user calls a layer: the names in its `loc`, and those of its weights."""
+
+import re
+from collections.abc import Iterable
+from typing import cast
+
+from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FusedLoc, ModuleOp, NameLoc
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+
+from irkit.dialects import flow, hlo
+from irkit.dialects.errors import Position
+from irkit.dialects.flow.variables import VariableUserOp
+from irkit.dialects.hlo.layout import LayoutOp
+from irkit.dialects.provenance import Located, origin_of, user_location, written_name
+
+_MEANINGLESS = re.compile(r"(cst|c|arg|constant)?[\d_#]*")
+_MOST_STEPS = 4
+_MOST_LOCATIONS = 16
+
+
+class SourceNames:
+    """Made before any pass, since folding forgets the names of weights but keeps positions."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._weights: dict[Position | None, list[str]] = {}
+        for op in module.walk():
+            names = filter(None, map(_weight_name, (*op.operands, *op.results)))
+            self._weights[origin_of(op).position] = list(names)
+        self._weights[None] = []
+
+    def of(self, op: Operation, inputs: Iterable[SSAValue]) -> list[str]:
+        names = [*location_names(op), *self._weights.get(origin_of(op).position, ())]
+        for value in inputs:
+            if name := _weight_name(value):
+                names.append(name)
+            elif isinstance(value.owner, hlo.ConstantOp):
+                names += self._weights.get(origin_of(value.owner).position, ())
+        return list(dict.fromkeys(names))
+
+
+def location_names(node: Located) -> list[str]:
+    """The outermost names alone: what stands within them is a stack of Python frames."""
+    names, pending = [], list[Attribute]([user_location(node)])
+    for _ in range(_MOST_LOCATIONS):
+        match pending.pop() if pending else None:
+            case NameLoc() as location:
+                names.append(location.desc.data)
+            case FusedLoc() as location:
+                pending += reversed(cast(ArrayAttr[Attribute], location.locations).data)
+            case CallSiteLoc() as location:
+                pending.append(location.callee)
+    return names
+
+
+def _weight_name(value: SSAValue) -> str | None:
+    for _ in range(_MOST_STEPS):
+        owner = value.owner
+        if isinstance(value, BlockArgument):
+            return next(iter(location_names(value)), None)
+        if isinstance(owner, VariableUserOp):
+            return owner.variable.root_reference.data
+        if isinstance(owner, hlo.ConstantOp):
+            name = written_name(value)
+            return None if name is None or _MEANINGLESS.fullmatch(name) else name
+        is_indirect = isinstance(owner, flow.VariableLoadIndirectOp)
+        if not (is_indirect or isinstance(owner, LayoutOp | hlo.ConvertOp)):
+            break
+        assert isinstance(owner, Operation)
+        value = owner.operands[0]
+    return None
