@@ -3,6 +3,7 @@
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
+from irkit.dialects import hal
 from irkit.dialects.errors import Error, clip, suggestion
 from irkit.dialects.symbols import is_private
 
@@ -32,13 +33,16 @@ def select_function(module: ModuleOp, name: str | None, flag: str = "--function"
     known = functions(module)
     if name is not None:
         if function := known.get(name.removeprefix("@")):
+            hal.refuse_to_run(module, function)
             return function
         hint = suggestion(name, known) or f"; the program has {clip(', '.join(known)) or 'none'}"
         raise Error(f"no function is named '{name}'{hint}")
     match default_functions(module):
         case [function]:
+            hal.refuse_to_run(module, function)
             return function
         case []:
+            hal.refuse_to_run(module, None)
             raise Error("the program has no public function to run")
         case several:
             names = clip(", ".join(function.sym_name.data for function in several), 200)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from xdsl.ir import Dialect, Operation
 from xdsl.traits import IsTerminator, SymbolOpInterface
 
+from irkit.dialects.hal import HAL
 from irkit.dialects.text.context import DIALECTS
 from irkit.dialects.xla_hlo.names import ALIASES, LATER_OPS, name_in_2020
 from irkit.interpreters.reference.registry import CUSTOM_CALLS, EFFECTS, KERNELS
@@ -28,7 +29,8 @@ is an error that names it. [Dialects](dialects.md) has the element types and the
 def runs(op: type[Operation]) -> bool:
     """A terminator or a declaration has no kernel: the op around it gives it its meaning."""
     is_structure = op.has_trait(IsTerminator) or op.has_trait(SymbolOpInterface)
-    return is_structure or any(base in KERNELS or base in EFFECTS for base in op.__mro__)
+    has_kernel = any(base in KERNELS or base in EFFECTS for base in op.__mro__)
+    return has_kernel or (is_structure and op not in HAL.operations)
 
 
 def listed(names: Iterable[str]) -> str:
