@@ -13,11 +13,15 @@ from irkit.dialects.diagnostics import note
 from irkit.dialects.elements import Array
 from irkit.dialects.errors import Error, clip, plural
 from irkit.dialects.hlo.tuples import leaf_types
+from irkit.dialects.limits import require_memory
 from irkit.dialects.provenance import origin_of, position_of, written_name
-from irkit.dialects.tensors import dtype_of
+from irkit.dialects.tensors import DYNAMIC, dtype_of, shape_of, size_of
 from irkit.interpreters.reference.registry import Value
 from irkit.interpreters.reference.tuples import flatten, unflatten
 from irkit.platforms import cpu_index, platform_argument
+from irkit.transforms.support.drawing import draw
+from irkit.transforms.support.flat_graph import FlatGraph
+from irkit.transforms.support.roles import Purpose, Role, Roles
 from irkit.values import conform, random_value
 
 
@@ -82,14 +86,38 @@ def _is_nested_as(types: Sequence[Attribute], values: Sequence[object]) -> bool:
 
 
 def with_random_rest(function: func.FuncOp, given: Sequence[object], seed: int) -> list[Value]:
-    """The checked arguments, with seeded random values for the inputs that were not given."""
+    """The checked arguments, with seeded random values for the inputs that were not given.
+
+    Each suits its use, since many models take their weights as arguments.
+    """
     rest, generator = inputs_of(function)[len(given) :], np.random.default_rng(seed)
-    drawn = [random_value(input.type, generator) for input in rest]
+    roles = _roles_of_inputs(function)[len(given) :] if rest else []
+    drawn = [_random(input.type, role, generator) for input, role in zip(rest, roles, strict=True)]
     arguments = checked_arguments(function, [*given, *drawn])
     if rest:
         which = clip(", ".join(map(str, rest)), 120)
         note(f"using seeded random values (seed {seed}) for {which}")
     return arguments
+
+
+def _roles_of_inputs(function: func.FuncOp) -> list[Role]:
+    graph, skipped = FlatGraph([function]), platform_argument(function)
+    roles = Roles(graph)
+    asked = (nodes for argument, nodes in graph.arguments.items() if argument is not skipped)
+    return [roles[n] for nodes in asked for n in nodes if not isinstance(n.type, hlo.TokenType)]
+
+
+def _random(type: Attribute, role: Role, generator: np.random.Generator) -> Array:
+    is_vector = sum(size != 1 for size in shape_of(type)) <= 1
+    # What is added to a computed tensor, or multiplies one, may as well be a second input.
+    is_data = role.purpose in (Purpose.BIAS, Purpose.SCALE) and not (
+        role.is_per_channel or is_vector
+    )
+    if DYNAMIC not in shape_of(type) and (role.ranges or not is_data):
+        require_memory(8 * size_of(type), f"a random {type}")
+        if (values := draw(type, role, generator)) is not None:
+            return values
+    return random_value(type, generator)
 
 
 def owned_results(results: Sequence[object]) -> list[Array]:

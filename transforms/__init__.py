@@ -5,6 +5,7 @@ from xdsl.passes import ModulePass
 from irkit.transforms.canonicalize import Canonicalize
 from irkit.transforms.choose_layout import ChooseLayout
 from irkit.transforms.compile import Compile
+from irkit.transforms.convert_precision import ConvertPrecision
 from irkit.transforms.cse import EliminateCommonSubexpressions
 from irkit.transforms.dce import EliminateDeadCode
 from irkit.transforms.drop_dead_taps import DropDeadTaps
@@ -22,6 +23,7 @@ from irkit.transforms.inline_dispatches import InlineDispatches
 from irkit.transforms.lower_to_dispatch import LowerToDispatch
 from irkit.transforms.merge_dots import MergeDots
 from irkit.transforms.outline_dispatch_regions import OutlineDispatchRegions
+from irkit.transforms.randomize_constants import RandomizeConstants
 from irkit.transforms.refine_shapes import RefineShapes
 from irkit.transforms.simplify_gelu import SimplifyGelu
 from irkit.transforms.sink_below_pool import SinkBelowPool
@@ -35,6 +37,7 @@ PASSES: dict[str, type[ModulePass]] = {
         Canonicalize,
         ChooseLayout,
         Compile,
+        ConvertPrecision,
         DropDeadTaps,
         EliminateCommonSubexpressions,
         EliminateDeadCode,
@@ -52,6 +55,7 @@ PASSES: dict[str, type[ModulePass]] = {
         LowerToDispatch,
         MergeDots,
         OutlineDispatchRegions,
+        RandomizeConstants,
         RefineShapes,
         SimplifyGelu,
         SinkBelowPool,

@@ -1,0 +1,74 @@
+"""Random values that suit a role."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+from xdsl.ir import Attribute
+
+from irkit.dialects.elements import Array, DType, Kind, kind_of, narrow
+from irkit.dialects.tensors import Shape, dtype_of, shape_of
+from irkit.transforms.support.index_ranges import Ranges
+from irkit.transforms.support.roles import Purpose, Role
+
+_INTERVALS = {
+    Purpose.BIAS: (-0.1, 0.1),
+    # A scale's square over a variance is 1 on average, so that batch norms do not add up to a gain.
+    Purpose.SCALE: (0.75, 1.18),
+    Purpose.VARIANCE: (0.6, 1.4),
+    Purpose.POSITIVE: (0.6, 1.4),
+}
+
+
+def draw(type: Attribute, role: Role, generator: np.random.Generator) -> Array | None:
+    """None if the role asks for nothing in particular. The type must be static."""
+    shape, dtype = shape_of(type), dtype_of(type)
+    kind = kind_of(dtype)
+    if kind is Kind.FLOAT:
+        bound = math.sqrt(3 * role.variance)
+        interval = (
+            (-bound, bound) if role.purpose is Purpose.KERNEL else _INTERVALS.get(role.purpose)
+        )
+        return interval and narrow(_uniform(generator, shape, *interval), dtype)
+    if kind is Kind.BOOLEAN and role.purpose is Purpose.MASK and shape:
+        mask = _uniform(generator, shape, 0, 1) < 0.75
+        mask[..., :1] = True  # a softmax over a row that is all masked would be NaN
+        return mask
+    if kind in Kind.INTEGER:
+        return _integers(shape, dtype, role, generator)
+    return None
+
+
+def _uniform(generator: np.random.Generator, shape: Shape, low: float, high: float) -> Array:
+    values = np.asarray(generator.random(shape, np.float32))
+    values *= high - low
+    values += low
+    return values
+
+
+def _integers(
+    shape: Shape, dtype: DType, role: Role, generator: np.random.Generator
+) -> Array | None:
+    limits = ml_dtypes.iinfo(dtype)
+    if role.ranges:
+        start, stop = _bounds(shape, role.ranges)
+        stop = np.minimum(stop, min(int(limits.max), 2**62) + 1)
+        values = generator.integers(np.minimum(start, stop - 1), stop, shape)
+    elif role.purpose in (Purpose.POSITIVE, Purpose.VARIANCE):
+        values = generator.integers(1, min(4, int(limits.max) + 1), shape)
+    elif role.purpose is Purpose.KERNEL:  # a quantized one, on its way to floats
+        bound = min(math.sqrt(3 * max(role.variance, 1)), int(limits.max))
+        values = np.rint(_uniform(generator, shape, max(-bound, int(limits.min)), bound))
+        values *= _uniform(generator, shape, 0, 1) < role.variance  # or sparse, to be that small
+    else:
+        return None
+    return np.asarray(values).astype(dtype)
+
+
+def _bounds(shape: Shape, ranges: Ranges) -> tuple[int, Array]:
+    """An element that nothing reads gets the widest of the ranges."""
+    stops = np.full(shape if any(r.part for r in ranges) else (), max(r.stop for r in ranges))
+    for r in ranges:
+        where = (*(slice(axis.start, axis.stop, axis.step) for axis in r.part or ()), ...)
+        stops[where] = np.minimum(stops[where], r.stop)
+    return max(r.start for r in ranges), stops
