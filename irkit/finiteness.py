@@ -1,5 +1,6 @@
 """The op at which a NaN or an infinity is born, as opposed to those that only hand one on."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -14,7 +15,7 @@ from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.errors import CheckError, Position, printable, render
 from irkit.dialects.provenance import position_of
 from irkit.dialects.tensors import compact, is_present, to_numpy
-from irkit.interpreters.engine.observed import Observer
+from irkit.interpreters.engine.observed import Observer, module_of
 from irkit.interpreters.reference import Interpreter, Step
 from irkit.interpreters.reference.registry import KERNELS, Value
 from irkit.interpreters.reference.steps import steps_of
@@ -143,6 +144,8 @@ class FiniteCheck(Observer):
     def __init__(self, function: func.FuncOp) -> None:
         self._tracer = Tracer(function)
         self._interpreter = Interpreter()
+        ops = module_of(function).walk()
+        self._launches = Counter(op.kernel for op in ops if isinstance(op, dispatch.LaunchOp))
         self._suspect: NonFiniteError | None = None
         self._first_nan: Operation | None = None
         self._ins: list[Array] | None = None
@@ -166,18 +169,17 @@ class FiniteCheck(Observer):
             self._first_nan = step.op
 
     def _faults_of_launch(self, launch: dispatch.LaunchOp, step: Step) -> Iterator[NonFiniteError]:
-        """The engine shows nothing within a kernel, so the reference runs a suspect one again."""
-        if not _holds(_is_not_finite, step.values.values()):
-            return
+        """The engine shows nothing within a kernel, so the reference runs it again."""
         kernel, is_explained = launch.target(self._interpreter.symbols), False
         for inner in steps_of(self._interpreter.frame().run(kernel.body, step.operands)):
             is_explained |= _holds(_is_not_finite, inner.values.values())
             if fault := fault_in(inner, self._tracer):
-                # Launches share a kernel, whose ops have the places of the first.
                 fault.message = f"in {launch.kernel}, {fault.message}"
-                fault.position = position_of(launch)
+                if self._launches[launch.kernel] > 1:  # its ops have the places of the first
+                    fault.position = position_of(launch)
                 yield fault
-        if not is_explained and not _holds(_is_not_finite, step.operands):
+        is_explained |= _holds(_is_not_finite, step.operands)
+        if not is_explained and _holds(_is_not_finite, step.values.values()):
             message = f"{launch.kernel} is finite on the reference, but not on the fast engine"
             yield _fault(message, step, self._tracer)
 

@@ -29,9 +29,9 @@ def _interact(options: argparse.Namespace) -> int:
     shell = Shell(reader.context, reader.plugins.passes)
     is_typed, failed = sys.stdin.isatty(), False
     if options.program not in (None, "-"):
-        shell.open(options.program, options.weights)
-    elif options.weights:
-        raise UsageError("--weights needs a program to bind to")
+        shell.open(options.program, options.weights, reader.dump)
+    elif options.weights or reader.dump:
+        raise UsageError(f"{'--weights' if options.weights else '--dump'} needs a program")
     for statement in typed_statements(shell) if is_typed else piped_statements(sys.stdin):
         try:
             shell.execute(statement)

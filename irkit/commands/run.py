@@ -2,35 +2,31 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain
 
 import ml_dtypes
 import numpy as np
 
 from irkit.commands.common import Command, Reader, at_least, compile_pipeline
+from irkit.commands.numerics import tolerance
 from irkit.commands.watching import Runner, add_watching_flags, is_measured, require_sensible
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.entry import select_function
-from irkit.dialects.errors import CheckError, Error, UsageError, clip, plural
+from irkit.dialects.errors import CheckError, Error, UsageError, plural
 from irkit.entry_points import result_types, with_random_rest
 from irkit.files import replacing, write_array
 from irkit.finiteness import NonFiniteError
 from irkit.interpreters.reference.comparison import mismatch
 from irkit.pipeline import run_passes
 from irkit.progress import progress
-from irkit.values import format_value, native, parse_value, summarize
+from irkit.values import format_value, native, parse_value, summarize, type_name
 
 _RELATIVE_TO_LARGEST = 2e-5
 _TERMINAL_ELEMENTS = 1024
-
-
-def _tolerance(text: str) -> float:
-    with suppress(ValueError):
-        if float(text) >= 0:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"must be a number that is not negative, not '{clip(text)}'")
+_PIECE_ELEMENTS = 1 << 16
 
 
 _COMMAND = Command(
@@ -61,10 +57,10 @@ _add(
 _add("--expected-output", action="append", default=[], metavar="VALUE", help="once for each result")
 _add(
     "--atol",
-    type=_tolerance,
+    type=tolerance,
     help="absolute tolerance (default: 2e-5 of the largest expected value)",
 )
-_add("--rtol", type=_tolerance, default=0.0, help="tolerance relative to each value (default: 0)")
+_add("--rtol", type=tolerance, default=0.0, help="tolerance relative to each value (default: 0)")
 _add("--seed", type=at_least(0), default=0, help="for the inputs that are not given (default: 0)")
 add_watching_flags(_COMMAND)
 _COMMAND.add_engine_flag(None, "fast, but reference for --trace and --check-finite")
@@ -115,7 +111,10 @@ def _run(options: argparse.Namespace) -> int:
             if expected:
                 warn(f"result {index} matches, but nothing in it is finite, so that shows nothing")
             elif result.size > 1:
-                warn(f"nothing in result {index} is finite; are the weights placeholders?")
+                warn(
+                    f"nothing in result {index} is finite; are the weights placeholders?"
+                    " --check-finite names the op"
+                )
     return 0
 
 
@@ -128,7 +127,20 @@ def _deliver(results: list[Array], outputs: list[str]) -> None:
                 print(summarize(result))
                 note("that is a summary; --output @FILE or a pipe gets every element")
             else:
-                print(format_value(result))
+                sys.stdout.writelines(chain([f"{type_name(result)}="], _pieces(result), "\n"))
+
+
+def _pieces(array: Array) -> Iterator[str]:
+    """The elements as `format_value` has them, without all of their text in memory at once."""
+    if array.size <= _PIECE_ELEMENTS:
+        yield format_value(array).partition("=")[2]
+    elif rows := _PIECE_ELEMENTS // array[0].size:
+        for start in range(0, len(array), rows):
+            yield " " if start and array.ndim == 1 else ""
+            yield from _pieces(array[start : start + rows])
+    else:
+        for row in array:
+            yield from chain("[", _pieces(row), "]")
 
 
 def _compare(index: int, result: Array, expected: Array, options: argparse.Namespace) -> None:

@@ -20,8 +20,9 @@ from irkit.entry_points import owned_results, with_random_rest
 from irkit.files import replacing, write_array
 from irkit.interpreters.reference import Step
 from irkit.pipeline import resolve_passes
-from irkit.program import Program, Weights, load
+from irkit.program import Program, Weights, from_source
 from irkit.progress import progress
+from irkit.reading import read_source
 from irkit.repl.execution import Execution
 from irkit.repl.typed_ops import SCRATCH, Fragment, empty_program
 from irkit.tracing import Trace, is_written, matches, require_match, short_name
@@ -79,11 +80,12 @@ class Shell:
         if (command := self.commands.get({"exit": "quit"}.get(name, name))) is None:
             hint = suggestion(name, self.commands) or "; 'help' lists them"
             raise Error(f"unknown command '{clip(name)}'{hint}", statement.position(0))
+        words, flags = _flags_apart(words)
         try:
-            inspect.signature(command).bind(*words)
+            inspect.signature(command).bind(*words, **flags)
         except TypeError:
             raise Error(f"usage: {_usage(name, command)}", statement.position(0)) from None
-        return command(*words)
+        return command(*words, **flags)
 
     def _change(self, state: _State) -> None:
         """Make `state` current, so that `undo` comes back. Typed ops always show their values."""
@@ -122,15 +124,15 @@ class Shell:
             self._state = replace(state, side_values={**(state.side_values or {}), **shown})
         return _print_values(shown)
 
-    def open(self, path: str, weights: Weights | None) -> None:
+    def open(self, path: str, weights: Weights | None, dump: str | None) -> None:
         with progress(f"reading {path}"):
-            program = load(path, weights, context=self.context)
+            program = from_source(read_source(path, dump), weights, self.context)
         self._change(_State(program, None))
         print(repr(program))
 
-    def _do_load(self, file: str, weights: str | None = None) -> None:
+    def _do_load(self, file: str, weights: str | None = None, *, dump: str | None = None) -> None:
         """Read a program, and bind a weights file to it."""
-        self.open(file, weights)
+        self.open(file, weights, dump)
 
     def _do_weights(self, file: str) -> None:
         """Bind a .npz or .safetensors file."""
@@ -253,7 +255,7 @@ class Shell:
         """Show this."""
         print("Type an op to see its value: %a = stablehlo.constant dense<1.0> : tensor<2xf32>")
         for name, command in self.commands.items():
-            print(f"  {_usage(name, command):24}{command.__doc__}")
+            print(f"  {_usage(name, command):32}{command.__doc__}")
 
     def _do_quit(self) -> None:
         """Leave. So does Ctrl-D."""
@@ -266,6 +268,16 @@ def _split(line: str) -> list[str]:
     return ["apply", pipeline[1]] if pipeline else list(map(_expand_home, shlex.split(line)))
 
 
+def _flags_apart(words: list[str]) -> tuple[list[str], dict[str, str]]:
+    plain, flags, rest = list[str](), dict[str, str](), iter(words)
+    for word in rest:
+        if flag := re.fullmatch(r"--(\w+)(?:=(.*))?", word):
+            flags[flag[1]] = flag[2] or next(rest, "")
+        else:
+            plain.append(word)
+    return plain, flags
+
+
 def _expand_home(word: str) -> str:
     return re.sub(r"^(@?)~(?=/)", lambda match: f"{match[1]}{Path.home()}", word)
 
@@ -273,9 +285,8 @@ def _expand_home(word: str) -> str:
 def _usage(name: str, command: Callable[..., None]) -> str:
     words = [name]
     for parameter in inspect.signature(command).parameters.values():
-        word = parameter.name.upper() + (
-            "..." if parameter.kind is parameter.VAR_POSITIONAL else ""
-        )
+        word = parameter.name.upper() + "..." * (parameter.kind is parameter.VAR_POSITIONAL)
+        word = f"--{parameter.name} N" if parameter.kind is parameter.KEYWORD_ONLY else word
         words.append(word if parameter.default is parameter.empty else f"[{word}]")
     return " ".join(words)
 

@@ -138,3 +138,14 @@ def test_a_path_may_start_at_the_home_folder(repl, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     assert repl("", "load ~/add.mlir", INPUT, "run", "save %sum @~/sum.npy").status == 0
     assert np.load("sum.npy").tolist() == [1.5, 2.5]
+
+
+def test_a_dump_of_a_log_can_be_chosen(repl):
+    add = Path("add.mlir").read_text()
+    dumps = [("cse", add), ("dce", add.replace("stablehlo.add %a", "stablehlo.subtract %a"))]
+    Path("log").write_text(
+        "".join(f"// -----// IR Dump After {p} //----- //\n{t}" for p, t in dumps)
+    )
+    assert repl("log --dump 2", INPUT, "run").out.endswith("2xf32=1 3\n")
+    assert repl("", "load log --dump cse", INPUT, "run").out.endswith("2xf32=3 5\n")
+    assert "usage: load FILE [WEIGHTS] [--dump N]" in repl("", "load log --dumb 1").err

@@ -1,0 +1,162 @@
+"""Shrink a program while a test of it still fails.
+
+The test is a command of yours, or one that is built in. --timeout limits each test; the default is
+ten times what the first one took. The output always holds the smallest failing program so far.
+"""
+
+import argparse
+import itertools
+import shlex
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from irkit.commands.common import Command, Reader, compile_pipeline
+from irkit.commands.numerics import add_comparison_flags, request_of
+from irkit.debug.verification import Request
+from irkit.dialects.diagnostics import note
+from irkit.dialects.errors import UsageError, plural
+from irkit.progress import progress
+from irkit.reduce import failures
+from irkit.reduce.case import Case
+from irkit.reduce.session import FIRST_SECONDS, NoFailureError, Reduction
+
+_COMMAND = Command(
+    "irkit-reduce",
+    __doc__,
+    "irkit-reduce big.mlir --test './still-fails.sh' -o small.mlir",
+    "irkit-reduce big.mlir --load my_passes.py -p my-pass --changes-result -o small.mlir",
+    "irkit-reduce big.mlir --weights w.npz --engines-disagree -o small.mlir",
+)
+_COMMAND.add_argument("program", help="an MLIR file, or - for standard input")
+_COMMAND.add_argument("-o", "--output", metavar="FILE", help="default: a new NAME.reduced.mlir")
+_add = _COMMAND.add_argument_group("the test, one of").add_argument
+_add("--test", metavar="COMMAND", help="gets a candidate's path appended; exit 0 means it fails")
+_add("--crashes", action="store_true", help="a pass of -p raises, or leaves invalid IR")
+_add("--changes-result", action="store_true", help="a pass of -p changes a result")
+_add("--engines-disagree", action="store_true", help="the fast engine departs from the reference")
+add_comparison_flags(_COMMAND, "what to run", "main, else the only exported or public one")
+_COMMAND.add_pass_flags()
+_COMMAND.add_reading_flags()
+_COMMAND.add_compile_flags()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return _COMMAND.run(_reduce, argv)
+
+
+def _reduce(options: argparse.Namespace) -> int:
+    reader, request = Reader(options), request_of(options)
+    with tempfile.TemporaryDirectory(prefix="irkit-reduce-") as folder, _interruptible():
+        test, output = _test(options, reader, request, Path(folder)), _output(options)
+        source = reader.source(options.program)
+        with progress(f"reading {source.name}"):
+            case = _case(
+                Case(reader.read(source), request.function, request.seed), request, options
+            )
+        del source
+        reduction = Reduction(case, test, output, options.timeout)
+        try:
+            with progress("testing the input") as show:
+                reduction.run(show)
+        except NoFailureError as error:
+            if isinstance(test, failures.Script) and _fails_as_written(test, options):
+                error.message = (
+                    "the input fails as it is written, but not as irkit prints it;"
+                    " write the test for what irkit-opt prints"
+                )
+            raise
+        except KeyboardInterrupt:
+            if reduction.is_saved:
+                _conclude(reduction, output, options, "interrupted: ")
+            raise
+    _conclude(reduction, output, options)
+    return 0
+
+
+def _test(
+    options: argparse.Namespace, reader: Reader, request: Request, folder: Path
+) -> failures.Test:
+    has_script = bool(options.test and options.test.strip())
+    if has_script + options.crashes + options.changes_result + options.engines_disagree != 1:
+        raise UsageError("give one of --test, --crashes, --changes-result and --engines-disagree")
+    if bool(reader.passes) != (options.crashes or options.changes_result):
+        raise UsageError("-p names the passes for --crashes or --changes-result; give both")
+    if options.crashes:
+        return failures.crashes(reader.passes)
+    if options.changes_result:
+        return failures.changes_result(reader.passes, request.tolerance)
+    if options.engines_disagree:
+        return failures.engines_disagree(compile_pipeline(options), request.tolerance)
+    return failures.Script(options.test, folder)
+
+
+def _case(case: Case, request: Request, options: argparse.Namespace) -> Case:
+    runs_it = options.changes_result or options.engines_disagree
+    if not (runs_it or request.inputs or request.function):
+        return case
+    case = replace(case, function=case.entry.sym_name.data)
+    return case.with_inputs(request.inputs, pinned=runs_it) if runs_it or request.inputs else case
+
+
+def _output(options: argparse.Namespace) -> Path:
+    """Where the best so far is kept. Even with `-o -` there is such a file, until the end."""
+    if options.output not in (None, "-"):
+        output = Path(options.output)
+        with suppress(OSError):
+            if output.samefile(options.program):
+                raise UsageError("-o names the input, which would be lost")
+        return output
+    stem = "stdin" if options.program == "-" else Path(options.program).stem
+    names = (f"{stem}.reduced{count or ''}.mlir" for count in itertools.count())
+    return next(path for path in map(Path, names) if not path.exists())
+
+
+def _fails_as_written(test: failures.Script, options: argparse.Namespace) -> bool:
+    if options.program == "-" or not Path(options.program).is_file():
+        return False
+    with suppress(TimeoutError):
+        return bool(test.on_copy(Path(options.program), options.timeout or FIRST_SECONDS).fault)
+    return False
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A test has a session of its own, so it ends with this process only if that can clean up."""
+    is_main = threading.current_thread() is threading.main_thread()
+    names = [name for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)]
+    numbers = [getattr(signal, name) for name in names]
+    taken = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _conclude(
+    reduction: Reduction, file: Path, options: argparse.Namespace, lead: str = ""
+) -> None:
+    is_piped = options.output == "-"
+    if is_piped:
+        reduction.best.program.save("-")
+        sys.stdout.flush()
+        file.unlink()
+    summary = (
+        f"{lead}{plural(reduction.first.lines, 'line')} to {reduction.best.lines:,}"
+        f" in {plural(reduction.runs, 'run')} of the test"
+    )
+    summary += f", of which {reduction.timeouts:,} timed out" if reduction.timeouts else ""
+    note(summary if is_piped else f"{summary}; wrote {file}")
+    if reduction.account:
+        note(reduction.account)
+    if reduction.input_files:
+        flags = " ".join(f"--input {shlex.quote(f'@{path}')}" for path in reduction.input_files)
+        note(f"it fails with {flags}")

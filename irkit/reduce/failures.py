@@ -1,0 +1,145 @@
+"""The tests: each says how a case fails, if it does."""
+
+import re
+import shlex
+import shutil
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdsl.passes import ModulePass
+
+from irkit.debug.engines import between_engines
+from irkit.debug.runs import Run
+from irkit.debug.tolerance import Tolerance
+from irkit.debug.verification import Request, Verifier
+from irkit.dialects.diagnostics import Diagnostic, handled_by
+from irkit.dialects.errors import CheckError, Error, clip
+from irkit.dialects.limits import LimitError
+from irkit.pipeline import run_passes
+from irkit.reduce.case import Case
+from irkit.reduce.processes import Died, run_command, run_forked
+from irkit.transforms.compile import Compile
+
+_PARTICULARS = re.compile(r"""[%@](?:"[^"]*"|[\w.$#-]+)|tensor<[^>]*>+|\[[^\]]*\]|\d+""")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fault: str | None
+    """Equal for two cases that fail in the same way, so that one fault never turns into another."""
+    account: str
+    """For the user: how it fails, or why it does not."""
+
+
+Test = Callable[[Case, float], Outcome]
+"""Takes the seconds that it may last, and raises `TimeoutError` after them."""
+
+
+class Script:
+    def __init__(self, command: str, folder: Path) -> None:
+        self._command, self._path = command.rstrip(), folder / "candidate.mlir"
+
+    def __call__(self, case: Case, seconds: float) -> Outcome:
+        case.program.save(self._path)
+        return self._run(seconds)
+
+    def on_copy(self, file: Path, seconds: float) -> Outcome:
+        shutil.copyfile(file, self._path)
+        return self._run(seconds)
+
+    def _run(self, seconds: float) -> Outcome:
+        status, output = run_command(f"{self._command} {shlex.quote(str(self._path))}", seconds)
+        if status == 0:
+            return Outcome("exit status 0", "")
+        said = clip(" ".join(output.strip().splitlines()[-3:]), 300)
+        account = f"the test exits with {status}, where 0 means that it fails"
+        return Outcome(None, f"{account}; it said: {said}" if said else account)
+
+
+def _built_in(judge: Callable[[Case], Outcome], *, counts_death: bool) -> Test:
+    def guarded(case: Case) -> Outcome:
+        doubts: list[Diagnostic] = []
+        try:
+            with handled_by(doubts.append):
+                outcome = judge(case)
+        except Exception as error:
+            return Outcome(None, error.message if isinstance(error, Error) else repr(error))
+        warning = next((d.message for d in doubts if d.severity == "warning"), None)
+        if warning and outcome.fault is None:
+            return Outcome(None, f"{outcome.account}; {warning}")
+        return outcome
+
+    def test(case: Case, seconds: float) -> Outcome:
+        try:
+            return run_forked(lambda: guarded(case), seconds)
+        except Died as death:
+            account = f"the process dies: {death}"
+            return Outcome(account if counts_death else None, account)
+
+    return test
+
+
+def _failure(error: Exception) -> Outcome:
+    """An exception is known by its type and line, and an `Error` by its words."""
+    if isinstance(error, LimitError):
+        raise error
+    cause = error.__cause__ or error
+    message = error.message if isinstance(error, Error) else repr(error)
+    if isinstance(cause, Error):
+        return Outcome(re.sub(r"[\s,()]+", " ", _PARTICULARS.sub("", message)), message)
+    last = traceback.extract_tb(cause.__traceback__)[-1]
+    author = message.partition(": ")[0] if cause is not error else ""
+    return Outcome(f"{author} {type(cause).__name__} {last.filename}:{last.lineno}", message)
+
+
+def crashes(passes: Sequence[ModulePass]) -> Test:
+    """A pass raises an exception, leaves IR that does not verify, or ends the process."""
+
+    def judge(case: Case) -> Outcome:
+        try:
+            case.program.apply(*passes)
+        except Error as error:
+            return _failure(error)
+        return Outcome(None, "no pass crashes")
+
+    return _built_in(judge, counts_death=True)
+
+
+def changes_result(passes: Sequence[ModulePass], tolerance: Tolerance) -> Test:
+    """As `irkit-opt --verify-numerics` finds."""
+
+    def judge(case: Case) -> Outcome:
+        module, request = (
+            case.program.module.clone(),
+            Request(case.function, case.inputs, case.seed, tolerance),
+        )
+        verifier = Verifier(case.program, passes, request)
+        try:
+            run_passes(passes, case.program.context, module, lambda s, m, _: verifier.check(s, m))
+        except CheckError as error:
+            culprits = error.message.partition(":")[0]
+            return Outcome(f"{culprits} {'no longer runs' in error.message}", error.message)
+        verifier.conclude()
+        return Outcome(None, "no pass changes a result")
+
+    return _built_in(judge, counts_death=False)
+
+
+def engines_disagree(pipeline: Compile, tolerance: Tolerance) -> Test:
+    """As `irkit-diff` finds on one file; or the fast engine fails where the reference runs."""
+
+    def judge(case: Case) -> Outcome:
+        run = Run(case.entry, case.arguments())
+        if not run.outputs:
+            return Outcome(None, "the function returns and checks nothing")
+        try:
+            comparison = between_engines(run, case.program.context, pipeline, tolerance)
+        except Exception as error:
+            return _failure(error)
+        if comparison.finding is None:
+            return Outcome(None, comparison.summary)
+        return Outcome("a result differs", comparison.finding.message)
+
+    return _built_in(judge, counts_death=True)

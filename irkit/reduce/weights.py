@@ -1,0 +1,130 @@
+"""Simpler weights: arguments, plain constants, splats, and round numbers."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from xdsl.ir import Operation
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from irkit.dialects import flow, hlo, iree
+from irkit.dialects.elements import Array, Kind, kind_of, widen
+from irkit.dialects.provenance import derive
+from irkit.dialects.symbols import Symbols
+from irkit.dialects.tensors import (
+    constant_type,
+    from_numpy,
+    is_present,
+    is_splat,
+    is_static,
+    size_of,
+    to_numpy,
+)
+from irkit.reduce.case import Draft, Inapplicable
+from irkit.reduce.cuts import open_function_around
+from irkit.reduce.signatures import add_argument, remove_arguments
+from irkit.transforms.support.cleanup import erase_dead
+from irkit.transforms.support.constants import loaded_variable
+
+_LOADS = (flow.VariableLoadOp, flow.VariableLoadIndirectOp)
+_SHOWN_IN_DECIMAL = 100
+
+
+def slot_of(op: Operation) -> str | None:
+    """The property in which an op holds a constant."""
+    if isinstance(op, flow.VariableOp):
+        return "initial_value"
+    return "value" if isinstance(op, hlo.ConstantOp | iree.UnfoldableConstantOp) else None
+
+
+def _is_weight(op: Operation) -> bool:
+    is_varied = isinstance(op, hlo.ConstantOp) and not is_splat(op.value)
+    return (is_varied or isinstance(op, _LOADS)) and size_of(op.results[0]) > 1
+
+
+def weights_in_reach(draft: Draft) -> list[Operation]:
+    """None while inputs are pinned: a weight would only move from the text to a file."""
+    ops = () if draft.is_pinned else draft.module.walk()
+    return [op for op in ops if _is_weight(op) and open_function_around(draft, op)]
+
+
+def to_arguments(draft: Draft, ops: Sequence[Operation]) -> None:
+    for op in ops:
+        function, (result,) = open_function_around(draft, op), op.results
+        assert function is not None
+        result.replace_all_uses_with(add_argument(function, result.type, result))
+    erase_dead(ops)
+
+
+def loads(draft: Draft) -> list[Operation]:
+    symbols = Symbols()
+    return [
+        op
+        for op in draft.module.walk()
+        if (variable := loaded_variable(op, symbols))
+        and variable.initial_value is not None
+        and is_static(variable.type)
+    ]
+
+
+def to_constants(draft: Draft, ops: Sequence[Operation]) -> None:
+    symbols = Symbols()
+    for op in ops:
+        variable = loaded_variable(op, symbols)
+        assert variable is not None and variable.initial_value is not None
+        derive(constant := hlo.ConstantOp(variable.initial_value), op, named_as=op.results[0])
+        Rewriter.insert_op(constant, InsertPoint.before(op))
+        op.results[0].replace_all_uses_with(constant.result)
+    erase_dead(ops)
+
+
+def varied_constants(draft: Draft) -> list[Operation]:
+    return [
+        op
+        for op in draft.module.walk()
+        if (value := op.properties.get(slot_of(op) or "")) is not None
+        and is_present(value)
+        and not is_splat(value)
+        and size_of(constant_type(value) or value) > 1
+    ]
+
+
+def simplify(draft: Draft, ops: Sequence[Operation], *, to: Callable[[Array], Array]) -> None:
+    for op in ops:
+        value = op.properties[slot := slot_of(op) or ""]
+        op.properties[slot] = from_numpy(to(to_numpy(value)), constant_type(value))
+
+
+def ones(array: Array) -> Array:
+    return np.ones((), array.dtype)
+
+
+def first_element(array: Array) -> Array:
+    return array.reshape(-1)[:1].reshape(())
+
+
+def one_digit(array: Array) -> Array:
+    if array.size > _SHOWN_IN_DECIMAL or kind_of(array.dtype) is not Kind.FLOAT:
+        return array
+    return np.array([float(f"{x:.0e}") for x in widen(array).ravel().tolist()]).reshape(array.shape)
+
+
+def pinned_inputs(draft: Draft) -> list[None]:
+    """All of them as one target, since `--input` gives the first inputs and no others."""
+    return [None] * draft.is_pinned
+
+
+def to_seeded(draft: Draft, _: object) -> None:
+    draft.given, draft.is_pinned = {}, False
+
+
+def into_text(draft: Draft, _: object) -> None:
+    if draft.entry is None or not all(map(is_static, draft.given)):
+        raise Inapplicable
+    block = draft.entry.body.blocks[0]
+    for argument, array in reversed(draft.given.items()):
+        constant = hlo.ConstantOp(from_numpy(array, argument.type))
+        derive(constant, argument, named_as=argument)
+        Rewriter.insert_op(constant, InsertPoint.at_start(block))
+        argument.replace_all_uses_with(constant.result)
+    remove_arguments(block, range(len(block.args)))
+    to_seeded(draft, None)
