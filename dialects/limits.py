@@ -58,6 +58,7 @@ class Limits:
     timeout: float = math.inf
 
 
+_NAMES = [field.name for field in fields(Limits)]
 SIZES = ("max_decompressed_size", "max_memory", "max_fold_memory")
 
 _limits = ContextVar("limits", default=Limits())  # noqa: B039 (it is frozen)
@@ -83,9 +84,8 @@ def limited(**changes: float | str) -> Iterator[None]:
 
 def checked(name: str, given: float | str) -> float:
     """A limit's value from a number or its text. A size may have a unit, as in `1.5G`."""
-    known = [field.name for field in fields(Limits)]
-    if name not in known:
-        raise UsageError(f"there is no limit '{clip(name)}'{suggestion(name, known)}")
+    if name not in _NAMES:
+        raise UsageError(f"there is no limit '{clip(name)}'{suggestion(name, _NAMES)}")
     value, ceiling = 0, _CEILINGS.get(name, math.inf)
     with suppress(TypeError, ValueError, OverflowError):
         if name in SIZES and isinstance(given, str) and (size := _SIZE.fullmatch(given)):

@@ -11,6 +11,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.symbol_table import SymbolTable, get_name_if_symbol
 
 from irkit.dialects.errors import suggestion
+from irkit.dialects.walking import ops_within
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -80,7 +81,7 @@ def is_private(op: Operation) -> bool:
 
 def referenced_names(op: Operation) -> Iterator[str]:
     """The root of each symbol reference in `op` or within it, whichever table it means."""
-    for inner in op.walk():
+    for inner in ops_within(op):
         pending: list[Attribute] = [*inner.properties.values(), *inner.attributes.values()]
         while pending:
             attribute = pending.pop()

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from irkit.dialects.blocks import dominator_tree
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols, is_internal
 
 
@@ -24,7 +25,7 @@ class EliminateDeadCode(ModulePass):
     name = "dce"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for region in [region for inner in op.walk(region_first=True) for region in inner.regions]:
+        for region in [region for inner in reversed(ops_within(op)) for region in inner.regions]:
             _, unreachable = dominator_tree(region)
             for block in unreachable:
                 region.detach_block(block).drop_all_references()

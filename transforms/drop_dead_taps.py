@@ -78,6 +78,8 @@ def _live_taps(window: Window, axis: int, size: int, places: int) -> range:
         inside = range(max(start, start % stride), stop, stride)
         return any(index % spacing == 0 for index in inside[:spacing])
 
-    taps = range(window.sizes[axis])
+    low, gap = window.padding[axis][0], window.dilations[axis]
+    reaching = (low - (places - 1) * stride) // gap, (low + dilated(size, spacing)) // gap + 1
+    taps = range(max(0, reaching[0]), min(window.sizes[axis], reaching[1]))
     first = next(filter(is_live, taps), None)
     return range(0) if first is None else range(first, next(filter(is_live, reversed(taps))) + 1)

@@ -18,6 +18,7 @@ from xdsl.rewriter import Rewriter
 from irkit.dialects import hlo
 from irkit.dialects.elements import element_type, working_dtype
 from irkit.dialects.tensors import dtype_of
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.building import Builder
 
 
@@ -28,7 +29,7 @@ class ExpandBatchNorm(ModulePass):
     name = "expand-bn"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for norm in [n for n in op.walk() if isinstance(n, hlo.BatchNormInferenceOp)]:
+        for norm in ops_within(op, hlo.BatchNormInferenceOp):
             _expand(norm)
 
 

@@ -21,6 +21,7 @@ from irkit.dialects.errors import UnsupportedError
 from irkit.dialects.provenance import derive, position_of
 from irkit.dialects.symbols import Symbols, referenced_names, symbol_name
 from irkit.dialects.tensors import stored_apart
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols
 from irkit.transforms.support.constants import loaded_variable
 
@@ -39,9 +40,9 @@ class Export(ModulePass):
                     derive(new, inner)
                 replacement[-1].location = inner.location
                 Rewriter.replace_op(inner, replacement)
-        erase_dead(inner for inner in op.walk() if isinstance(inner, flow.VariableAddressOp))
+        erase_dead(ops_within(op, flow.VariableAddressOp))
         erase_unused_symbols(op, lambda symbol: isinstance(symbol, flow.VariableOp))
-        for variable in (inner for inner in op.walk() if isinstance(inner, flow.VariableOp)):
+        for variable in ops_within(op, flow.VariableOp):
             how = "is mutable" if variable.is_mutable else "is no tensor, or has its address taken"
             message = f"StableHLO has no flow.variable, and @{variable.sym_name.data} {how}"
             raise UnsupportedError(message, position_of(variable))

@@ -26,6 +26,7 @@ from irkit.dialects.elements import Array, narrow
 from irkit.dialects.provenance import position_of
 from irkit.dialects.symbols import referenced_names, symbol_name
 from irkit.dialects.tensors import compact, dtype_of, element_of, shape_of, tensor_type
+from irkit.dialects.walking import ops_within
 from irkit.interpreters.reference.layout import align
 from irkit.transforms.inline import Inline
 from irkit.transforms.support.affine_chains import (
@@ -35,10 +36,11 @@ from irkit.transforms.support.affine_chains import (
     ChainFinder,
     Layer,
     only_measures,
+    outgrow,
 )
 from irkit.transforms.support.building import Builder
 from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols, is_internal
-from irkit.transforms.support.constants import constant
+from irkit.transforms.support.constants import constant, expands
 from irkit.transforms.support.parameters import Unknown
 
 _CALLS = (func.CallOp, hlo.CompositeOp)
@@ -72,11 +74,11 @@ class FoldBatchNorm(ModulePass):
 
 def _find(module: ModuleOp) -> tuple[list[Chain], dict[Operation, Unknown]]:
     finder = ChainFinder()
-    layers = [op for op in module.walk() if isinstance(op, LINEAR)]
+    layers = ops_within(module, LINEAR)
     chains = list(filter(None, map(finder.chain_after, layers)))
     folded = {step for chain in chains for step in chain.steps}
-    for op in module.walk():
-        if isinstance(op, hlo.BatchNormInferenceOp) and op not in folded:
+    for op in ops_within(module, hlo.BatchNormInferenceOp):
+        if op not in folded:
             finder.refusals.setdefault(op, Unknown("no convolution or dot computes its input"))
     return chains, finder.refusals
 
@@ -85,7 +87,7 @@ def _find_through_calls(
     ctx: Context, module: ModuleOp
 ) -> tuple[list[Chain], dict[Operation, Unknown]]:
     chains, refusals = _find(module)
-    kinds = {type(op) for op in module.walk()}
+    kinds = set(map(type, ops_within(module)))
     if not all(
         any(issubclass(kind, needed) for kind in kinds) for needed in (LINEAR, SCALING, _CALLS)
     ):
@@ -107,7 +109,9 @@ def _fold(chain: Chain) -> str | None:
     scale = scale.flat[:1].reshape(()) if scale.size and (scale == scale.flat[0]).all() else scale
     varying = [axis for axis, size in enumerate(scale.shape) if size != 1]
     factor = align(scale.squeeze(), [layer.features[axis] for axis in varying], chain.kernel.ndim)
-    exact = compact(chain.kernel) * factor
+    if outgrow(stored := compact(chain.kernel), factor):
+        return "it would expand a kernel that is mostly repeats"
+    exact = stored * factor
     rounded = narrow(exact, dtype_of(layer.kernel))
     if misfit := _misfit(exact, rounded, set(layer.features.values())):
         return f"the folded kernel {misfit} in {element_of(layer.kernel)}"
@@ -124,7 +128,11 @@ def _fold(chain: Chain) -> str | None:
 def _rewrite(chain: Chain, kernel: Array, bias: Array | None) -> None:
     layer, last = chain.layer, chain.last
     # Always a new constant: the old one may have other users.
-    scaled = Builder(layer.op).emit(constant(kernel, layer.kernel.type))
+    build, whole = Builder(layer.op), np.broadcast_to(kernel, shape_of(layer.kernel))
+    if expands(whole.size, kernel.size):
+        scaled = build.repeating(whole, element_of(layer.kernel))
+    else:
+        scaled = build.emit(constant(kernel, layer.kernel.type))
     layer.op.operands[layer.kernel_index] = scaled
     sums: SSAValue = layer.op.results[0]
     if dtype_of(sums).itemsize < dtype_of(last).itemsize:
@@ -168,9 +176,7 @@ def _say_what_would_help(module: ModuleOp, refusals: dict[Operation, Unknown]) -
                 f"fold-bn folded nothing: {refusal.reason}; bind the parameters with --weights", op
             )
             return
-    holders = [
-        op for op in module.walk() if isinstance(op, flow.DispatchRegionOp | flow.ExecutableOp)
-    ]
+    holders = ops_within(module, (flow.DispatchRegionOp, flow.ExecutableOp))
     dispatched = [op for holder in holders for op in holder.walk()]
     norm = next((op for op in dispatched if isinstance(op, SCALING)), None)
     if norm and any(isinstance(op, LINEAR) for op in dispatched):

@@ -4,7 +4,8 @@
     %b = sqrt(%a)
 
 A load of an immutable variable is a constant too. An op stays where its result would be much
-larger than its operands as they are stored, so a splat is never expanded.
+larger than its operands as they are stored, so a splat is never expanded, and where it would
+need more than `--max-fold-memory`.
 """
 
 from dataclasses import dataclass, field
@@ -15,17 +16,16 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
-from xdsl.traits import is_side_effect_free
 
 from irkit.dialects import flow, hlo
-from irkit.dialects.captures import captured_values
 from irkit.dialects.elements import Array
-from irkit.dialects.errors import Error
+from irkit.dialects.hlo.layout import LayoutOp
 from irkit.dialects.symbols import Symbols
-from irkit.dialects.tensors import compact, is_present, is_static, size_of
-from irkit.interpreters.reference import evaluate
+from irkit.dialects.tensors import byte_size, compact, is_present, is_static, size_of
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols, is_internal
 from irkit.transforms.support.constants import constant, constant_of, loaded_variable
+from irkit.transforms.support.evaluation import folded
 from irkit.transforms.support.positions import stand_in
 
 _SMALL = 4096
@@ -40,7 +40,7 @@ class FoldConstants(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         PatternRewriteWalker(FoldConstantOp()).rewrite_module(op)
-        erase_dead(inner for inner in op.walk() if isinstance(inner, flow.VariableAddressOp))
+        erase_dead(ops_within(op, flow.VariableAddressOp))
         erase_unused_symbols(op, lambda s: isinstance(s, flow.VariableOp) and is_internal(s))
 
 
@@ -77,11 +77,10 @@ def _results(op: Operation) -> list[Array] | None:
     operands = [array for array in map(constant_of, op.operands) if array is not None]
     if len(operands) < len(op.operands) or not all(map(is_static, op.results)):
         return None
-    if captured_values(op) or not is_side_effect_free(op):
-        return None
     stored = list(map(compact, operands))
     are_splats = all(array.size == 1 for array in stored)
-    budget = sum(array.size for array in stored) + _SMALL
+    # An operand counts once, or a chain of `concatenate(x, x)` would double at each op.
+    budget = sum({v: a.size for v, a in zip(op.operands, stored, strict=True)}.values()) + _SMALL
     is_view = isinstance(op, hlo.ReshapeOp | hlo.TransposeOp)
     if isinstance(op, hlo.ElementwiseOp):
         operands = list(np.broadcast_arrays(*stored))
@@ -90,8 +89,5 @@ def _results(op: Operation) -> list[Array] | None:
             return None
     elif not is_view and max(map(size_of, (*op.operands, *op.results))) > budget:
         return None
-    try:
-        with np.errstate(all="ignore"):
-            return evaluate(op, operands)
-    except Error:
-        return None  # it will fail when it runs, if it runs
+    stays_splat = are_splats and isinstance(op, hlo.ElementwiseOp | LayoutOp)
+    return folded(op, operands, 0 if stays_splat else sum(map(byte_size, op.results)))

@@ -5,11 +5,17 @@
 
 A composite is a call of its decomposition, and an `mhlo.fusion` one of its region.
 A call stays if its function has no body or several blocks, or can reach a recursive call.
+Where the whole would grow by more than `--max-inlined-ops`, as a tree of calls that doubles at each
+level does, only small functions and those with one call are inlined.
 """
 
 import graphlib
+import sys
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -19,11 +25,16 @@ from xdsl.passes import ModulePass
 
 from irkit.dialects import hlo
 from irkit.dialects.diagnostics import remark
+from irkit.dialects.limits import current_limits, past
 from irkit.dialects.symbols import Symbols
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_unused_symbols, is_internal
 from irkit.transforms.support.inlining import replace_with_copy
 
 _Call = func.CallOp | hlo.CompositeOp
+
+_SMALL = 32
+"""Ops in a function that is always inlined, such as an activation."""
 
 
 @dataclass(frozen=True)
@@ -33,23 +44,16 @@ class Inline(ModulePass):
     name = "inline"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for fusion in [f for f in op.walk(region_first=True) if isinstance(f, hlo.FusionOp)]:
+        for fusion in reversed(ops_within(op, hlo.FusionOp)):
             replace_with_copy(fusion, fusion.body.block, fusion.inputs)
-        symbols = Symbols()
-        functions = [inner for inner in op.walk() if isinstance(inner, func.FuncOp)]
-        callees = {
-            function: [symbols.find(call, call.callee, func.FuncOp) for call in _calls(function)]
-            for function in functions
-        }
-        finite = _non_recursive(callees)
+        graph = _CallGraph(op)
         # From the top down: inlining within a function that then goes would be wasted work.
-        called = {callee for targets in callees.values() for callee in targets}
-        kept = {f: None for f in functions if not is_internal(f) or f not in called}
+        kept = dict.fromkeys(graph.roots)
         pending = [call for function in kept for call in _calls(function)]
         while pending:
             call = pending.pop()
-            callee = symbols.find(call, call.callee, func.FuncOp)
-            if obstacle := _obstacle(callee, finite):
+            callee = graph.callee(call)
+            if obstacle := graph.obstacle(call, callee):
                 remark(f"not inlined: {call.callee} {obstacle}", call)
                 pending += [] if callee in kept else _calls(callee)
                 kept[callee] = None
@@ -59,22 +63,74 @@ class Inline(ModulePass):
 
 
 def _calls(*ops: Operation) -> list[_Call]:
-    return [inner for op in ops for inner in op.walk() if isinstance(inner, _Call)]
+    return [call for op in ops for call in ops_within(op, (func.CallOp, hlo.CompositeOp))]
 
 
-def _non_recursive(callees: dict[func.FuncOp, list[func.FuncOp]]) -> set[func.FuncOp]:
-    sorter, finite = graphlib.TopologicalSorter(callees), set()
+class _Extent(NamedTuple):
+    ops: int
+    nesting: int
+
+
+class _CallGraph:
+    def __init__(self, module: ModuleOp) -> None:
+        self.symbols = Symbols()
+        functions = ops_within(module, func.FuncOp)
+        callees = {function: list(map(self.callee, _calls(function))) for function in functions}
+        self._call_counts = Counter(callee for called in callees.values() for callee in called)
+        self.roots = [f for f in functions if not is_internal(f) or f not in self._call_counts]
+        self._inlined: dict[func.FuncOp, _Extent] = {}
+        """What each function would be with all its calls inlined. No recursive one is here."""
+        for function in _callees_first(callees):
+            self._inlined[function] = self._extent(function)
+        before = len(ops_within(module))
+        after = sum(self._extent(f).ops for f in functions if f not in self._inlined)
+        after += sum(self._inlined[root].ops for root in self.roots if root in self._inlined)
+        self._explodes = after - before > current_limits().max_inlined_ops
+
+    def callee(self, call: _Call) -> func.FuncOp:
+        return self.symbols.find(call, call.callee, func.FuncOp)
+
+    def _extent(self, op: Operation) -> _Extent:
+        if isinstance(op, _Call) and (callee := self._inlined.get(self.callee(op))):
+            return _Extent(callee.ops, callee.nesting - 1)
+        parts = [
+            self._extent(inner) for region in op.regions for b in region.blocks for inner in b.ops
+        ]
+        ops = min(1 + sum(part.ops for part in parts), sys.maxsize)
+        return _Extent(ops, max((part.nesting + 1 for part in parts), default=0))
+
+    def obstacle(self, call: _Call, callee: func.FuncOp) -> str | None:
+        if callee.is_declaration:
+            return "has no body"
+        if callee.body.first_block is not callee.body.last_block:
+            return "has several blocks"
+        if (extent := self._inlined.get(callee)) is None:
+            return "leads to a recursive call"
+        if self._explodes and extent.ops > _SMALL and not self._moves(callee):
+            return past(
+                "max_inlined_ops", "is large, and inlining every call would add too many ops"
+            )
+        if (
+            extent.nesting > 1
+            and _nesting(call) + extent.nesting > current_limits().max_nesting // 2
+        ):
+            return past("max_nesting", "would nest regions more than half as deep as they may be")
+        return None
+
+    def _moves(self, callee: func.FuncOp) -> bool:
+        """Whether inlining it copies nothing: it is called once, and then goes."""
+        return self._call_counts[callee] == 1 and is_internal(callee)
+
+
+def _callees_first(callees: dict[func.FuncOp, list[func.FuncOp]]) -> Iterator[func.FuncOp]:
+    """Those that reach no recursive call."""
+    sorter = graphlib.TopologicalSorter(callees)
     with suppress(graphlib.CycleError):  # the sorter still gives all that no cycle blocks
         sorter.prepare()
     while ready := sorter.get_ready():
-        finite.update(ready)
+        yield from ready
         sorter.done(*ready)
-    return finite
 
 
-def _obstacle(callee: func.FuncOp, finite: set[func.FuncOp]) -> str | None:
-    if callee.is_declaration:
-        return "has no body"
-    if callee.body.first_block is not callee.body.last_block:
-        return "has several blocks"
-    return None if callee in finite else "leads to a recursive call"
+def _nesting(op: Operation) -> int:
+    return 0 if (parent := op.parent_op()) is None else 1 + _nesting(parent)

@@ -25,6 +25,7 @@ from irkit.dialects.errors import UsageError
 from irkit.dialects.provenance import derive
 from irkit.dialects.symbols import Symbols, UniqueNames, referenced_names
 from irkit.dialects.tensors import is_static
+from irkit.dialects.walking import ops_within
 from irkit.interpreters.engine import algorithms, blas
 from irkit.interpreters.engine.kernel_body import anchor_of
 from irkit.interpreters.engine.target import Target, usable_cores
@@ -66,9 +67,8 @@ class LowerToDispatch(TargetOptions):
     name = "lower-to-dispatch"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for inner in list(op.walk(region_first=True)):
-            if isinstance(inner, flow.StreamFragmentOp):
-                inline_region(inner)
+        for fragment in reversed(ops_within(op, flow.StreamFragmentOp)):
+            inline_region(fragment)
         FormDispatchRegions().apply(ctx, op)
         OutlineDispatchRegions().apply(ctx, op)
 
@@ -81,7 +81,7 @@ class LowerToDispatch(TargetOptions):
                 planner.lower(block, lowered)
         erase_dead(workloads)
         erase_unused_symbols(op, lambda symbol: isinstance(symbol, flow.ExecutableOp))
-        for function in [inner for inner in op.walk() if isinstance(inner, func.FuncOp)]:
+        for function in ops_within(op, func.FuncOp):
             _put_definitions_first(function)
 
 
@@ -94,7 +94,7 @@ class _Kernels:
         self._tuner = Tuner(target) if target.tune else None
         # Which inputs of a function are constants in every dispatch of it.
         self._constants: dict[func.FuncOp, list[bool]] = {}
-        for op in (inner for inner in module.walk() if isinstance(inner, flow.DispatchOp)):
+        for op in ops_within(module, flow.DispatchOp):
             here = [isinstance(value.owner, hlo.ConstantOp) for value in op.inputs]
             everywhere = self._constants.setdefault(op.function(self._symbols), here)
             everywhere[:] = map(min, everywhere, here)

@@ -223,7 +223,15 @@ class _Merge:
             for user in sorted(users, key=self._places.__getitem__):
                 if (key := self._user_key(user, part, joining)) is not None:
                     found[key][part].append(user)
-        return [users for columns in found.values() for users in zip(*columns, strict=False)]
+        rows = (users for columns in found.values() for users in zip(*columns, strict=False))
+        return [users for users in rows if not self._would_expand(users, joining)]
+
+    def _would_expand(self, row: Sequence[Operation], joining: Joining) -> bool:
+        return any(
+            joining.would_expand([op.operands[index] for op in row])
+            for index, value in enumerate(row[0].operands)
+            if value not in self._homes and not _is_scalar_of(row[0], value)
+        )
 
     def _user_key(self, op: Operation, part: int, joining: Joining) -> Hashable:
         """Equal for ops that can merge, and None for one that cannot, or not yet."""
@@ -256,7 +264,11 @@ class _Merge:
             elif _is_scalar_of(first, value):
                 operands.append(value)
             else:
-                operands.append(joining.constant(build, [op.operands[index] for op in row]))
+                operands.append(
+                    build.repeating(
+                        joining.array([op.operands[index] for op in row]), element_of(value)
+                    )
+                )
         return build.like(first, operands, joining.shape([op.results[0] for op in row]))
 
     def _split(self, joining: Joining) -> None:

@@ -22,6 +22,7 @@ from irkit.dialects.diagnostics import remark
 from irkit.dialects.provenance import derive
 from irkit.dialects.structure import region_key
 from irkit.dialects.symbols import UniqueNames, referenced_names
+from irkit.dialects.walking import ops_within
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class OutlineDispatchRegions(ModulePass):
     name = "outline-dispatch-regions"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for module in [inner for inner in op.walk() if isinstance(inner, ModuleOp)]:
+        for module in ops_within(op, ModuleOp):
             _outline_within(module)
 
 
@@ -39,7 +40,7 @@ def _outline_within(module: ModuleOp) -> None:
     names = UniqueNames.within(module)
     executables: dict[Hashable, str] = {}
     for function in [op for op in module.ops if isinstance(op, func.FuncOp)]:
-        for region in [op for op in function.walk() if isinstance(op, flow.DispatchRegionOp)]:
+        for region in ops_within(function, flow.DispatchRegionOp):
             if not is_side_effect_free(region) or any(referenced_names(region)):
                 remark("not outlined: it has effects or uses a symbol", region)
                 continue

@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 
 from irkit.dialects import chlo, hlo
 from irkit.dialects.tensors import element_of, is_static
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.building import Builder
 from irkit.transforms.support.cleanup import erase_dead
 from irkit.transforms.support.constants import constant, splat_of
@@ -28,7 +29,7 @@ class SimplifyGelu(ModulePass):
     name = "simplify-gelu"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for erfc in [inner for inner in op.walk() if isinstance(inner, chlo.ErfcOp)]:
+        for erfc in ops_within(op, chlo.ErfcOp):
             use = erfc.result.get_unique_use()
             if use is None or not isinstance(use.operation, hlo.MultiplyOp):
                 continue

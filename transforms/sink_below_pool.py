@@ -22,6 +22,7 @@ from irkit.dialects.hlo.attributes import Pairs, pairs_attr
 from irkit.dialects.hlo.regions import sole_op
 from irkit.dialects.hlo.window import Window
 from irkit.dialects.tensors import compact, element_of, is_static, shape_of, size_of, tensor_type
+from irkit.dialects.walking import ops_within
 from irkit.interpreters.reference.layout import align
 from irkit.transforms.support.cleanup import erase_dead
 from irkit.transforms.support.constants import constant, constant_of, splat_of
@@ -35,7 +36,7 @@ class SinkBelowPool(ModulePass):
     name = "sink-below-pool"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for pool in [inner for inner in op.walk() if isinstance(inner, hlo.ReduceWindowOp)]:
+        for pool in ops_within(op, hlo.ReduceWindowOp):
             if _is_plain_max_pool(pool):
                 _sink(pool)
 

@@ -1,5 +1,6 @@
 """The part of the parser that reads types, constants and resources."""
 
+import math
 import re
 from typing import Any
 
@@ -17,7 +18,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from irkit.dialects.elements import ELEMENTS_BY_NAME, has_dtype
 from irkit.dialects.errors import UnsupportedError, clip, suggestion
-from irkit.dialects.tensors import DYNAMIC, shape_of, stored_apart, tensor_type
+from irkit.dialects.tensors import DYNAMIC, dtype_of, shape_of, stored_apart, tensor_type
 from irkit.dialects.text import dense_reader
 from irkit.dialects.text.alias_parser import AliasParser
 from irkit.dialects.text.lexer import SPACE
@@ -73,8 +74,9 @@ class AttributeParser(AliasParser):
             return type
         if len(shape := shape_of(type)) > self.limits.max_rank:
             self.refuse_past("max_rank", f"this tensor has {len(shape):,} axes", start)
-        if any(size >= 2**63 for size in shape):
-            self.raise_error("the size of an axis must fit in 63 bits", start)
+        width = dtype_of(type).itemsize if has_dtype(type.element_type) else 1
+        if width * math.prod(size for size in shape if size > 0) >= 2**63:
+            self.raise_error("a tensor's size in bytes must fit in 63 bits", start)
         is_plain = isinstance(type.encoding, NoneAttr) and has_dtype(type.element_type)
         return tensor_type(shape, type.element_type) if is_plain else type
 

@@ -5,6 +5,7 @@ one that is never closed.
 """
 
 import re
+from typing import Any
 
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span, Token
@@ -45,7 +46,7 @@ _SPACE = re.compile(SPACE, re.ASCII)
 class _Token(Token[MLIRTokenKind, str]):
     """Makes its span only when asked, which for most tokens is never."""
 
-    text = ""  # pyright: ignore[reportAssignmentType]
+    text: Any = ""  # pyright: ignore[reportIncompatibleMethodOverride]
 
     def __init__(self, kind: MLIRTokenKind, text: str, start: int, input: Input[str]) -> None:
         self.kind, self.text, self.start, self._input = kind, text, start, input

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.traits import IsolatedFromAbove
@@ -16,11 +16,13 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from irkit.dialects import hal
+from irkit.dialects.collector import seldom_collected
 from irkit.dialects.errors import Error, UnsupportedError, clip, plural, suggestion
 from irkit.dialects.mhlo import MhloSpelling
 from irkit.dialects.provenance import Origin, set_origin
 from irkit.dialects.spelling import Spelling
 from irkit.dialects.stablehlo import StableHloSpelling
+from irkit.dialects.syntax import parse_located_argument
 from irkit.dialects.text.attribute_parser import AttributeParser
 from irkit.dialects.text.context import known_op_names
 from irkit.dialects.text.source import Source
@@ -35,7 +37,7 @@ _UNDATED = ("call", "return")
 
 def parse_module(source: Source, context: Context) -> tuple[ModuleOp, str]:
     """A verified module, and the name of the spelling that it was written in."""
-    with _reading(source, context) as parser:
+    with seldom_collected(), _reading(source, context) as parser:
         block = parser.parse_top_level()
         parser.require_defined()
     if isinstance(module := block.first_op, ModuleOp) and module is block.last_op:
@@ -195,6 +197,19 @@ class _Parser(AttributeParser):
                 span = self._argument_spans.pop(argument)
                 set_origin(argument, Origin(self.source.position(span.start), (span.text[1:],)))
         return region
+
+    def _parse_optional_block_arg_list(self, block: Block) -> Block | None:
+        """xDSL inserts arguments one at a time, and copies all the others each time."""
+        arguments = self.parse_optional_comma_separated_list(
+            self.Delimiter.PAREN, lambda: parse_located_argument(self)
+        )
+        block._args = tuple(
+            BlockArgument(argument.type, block, index, argument.location or UnknownLoc())
+            for index, argument in enumerate(arguments or ())
+        )
+        for value, argument in zip(block.args, arguments or (), strict=True):
+            self._register_ssa_definition(argument.name.text[1:], (value,), argument.name)
+        return block
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
         super()._register_ssa_definition(name, values, span)

@@ -11,12 +11,13 @@ from irkit.dialects import dispatch, hlo
 from irkit.dialects.hlo.indexing import LookupOp
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import byte_size, is_splat
+from irkit.dialects.walking import ops_within
 from irkit.interpreters.reference.memory import Memory, bytes_written, refusal
 
 
 def require_room(module: ModuleOp) -> None:
     symbols, memory = Symbols(), Memory()
-    for launch in (op for op in module.walk() if isinstance(op, dispatch.LaunchOp)):
+    for launch in ops_within(module, dispatch.LaunchOp):
         *ops, _ = launch.target(symbols).body.ops
         for op in ops:
             if (size := bytes_written(op)) is None:

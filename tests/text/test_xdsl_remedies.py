@@ -35,7 +35,12 @@ OVERRIDDEN = {
         "parse_ranked_shape",
         "parse_dense_int_or_fp_elements_attr",
     ],
-    parser._Parser: ["_parse_block_body", "_register_ssa_definition", "parse_optional_region"],
+    parser._Parser: [
+        "_parse_block_body",
+        "_parse_optional_block_arg_list",
+        "_register_ssa_definition",
+        "parse_optional_region",
+    ],
     printer.SpellingPrinter: ["_populate_block_name", "_print_results", "print_block"],
 }
 

@@ -1,5 +1,6 @@
 """Finds the scaling and shifting that follows a convolution or a dot, and could go into it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from irkit.dialects import hlo
 from irkit.dialects.elements import Array, Kind, has_dtype, kind_of
 from irkit.dialects.tensors import compact, dtype_of, element_of, is_static, shape_of
 from irkit.interpreters.reference.layout import align
+from irkit.transforms.support.constants import expands
 from irkit.transforms.support.parameters import BROADCASTS, Parameters, Unknown
 
 SCALING = (hlo.BatchNormInferenceOp, hlo.MultiplyOp, hlo.DivideOp)
@@ -25,6 +27,10 @@ class Affine:
 
     scale: Array
     shift: Array | None = None
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [self.scale] if self.shift is None else [self.scale, self.shift]
 
     def then(self, other: "Affine") -> "Affine":
         shift = None if self.shift is None else self.shift * other.scale
@@ -79,6 +85,8 @@ class ChainFinder:
             user, step = found
             if sum(not only_measures(use) for use in value.uses) > 1:
                 step = Unknown("the value that it normalizes has a second user")
+            if isinstance(step, Affine) and outgrow(*total.arrays, *step.arrays):
+                step = Unknown("its parameters would multiply out to too large a tensor")
             if isinstance(step, Unknown):
                 self._blame(value, layer, step)
                 break
@@ -178,6 +186,12 @@ class ChainFinder:
         if isinstance(op, hlo.AddOp):
             return Affine(_ONE, values)
         return Affine(_ONE, -values) if position == 0 else Affine(-_ONE, values)
+
+
+def outgrow(*arrays: Array) -> bool:
+    """Whether arithmetic on these would expand them, as that of a long row and a column does."""
+    size = math.prod(np.broadcast_shapes(*(array.shape for array in arrays)))
+    return expands(size, max(array.size for array in arrays))
 
 
 def only_measures(use: Use) -> bool:

@@ -11,7 +11,15 @@ from irkit.dialects import hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.hlo.attributes import int_array
 from irkit.dialects.provenance import derive
-from irkit.dialects.tensors import DYNAMIC, Shape, element_of, is_static, shape_of, tensor_type
+from irkit.dialects.tensors import (
+    DYNAMIC,
+    Shape,
+    compact,
+    element_of,
+    is_static,
+    shape_of,
+    tensor_type,
+)
 from irkit.transforms.support.constants import constant
 from irkit.transforms.support.host import host_blocks
 
@@ -87,6 +95,14 @@ class Builder:
 
     def constant(self, array: Array, element: Attribute) -> SSAValue:
         return self.emit(constant(array, tensor_type(array.shape, element)))
+
+    def repeating(self, array: Array, element: Attribute) -> SSAValue:
+        """A splat, or else the least constant that can be broadcast to the array."""
+        stored = compact(array)
+        if stored.size in (1, array.size):
+            return self.constant(array, element)
+        axes = [axis for axis, size in enumerate(stored.shape) if size != 1]
+        return self.broadcast(self.constant(stored.squeeze(), element), array.shape, axes)
 
     def broadcast(self, value: SSAValue, shape: Shape, axes: Iterable[int]) -> SSAValue:
         return self.emit(hlo.BroadcastInDimOp.to(shape, value, axes))

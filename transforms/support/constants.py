@@ -7,6 +7,13 @@ from irkit.dialects.elements import Array
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import compact, from_numpy, is_present, is_splat, is_static, to_numpy
 
+_HARMLESS = 1 << 20
+
+
+def expands(elements: int, stored: int) -> bool:
+    """Whether a constant of so many elements is out of proportion to those that it is made of."""
+    return elements > max(stored, _HARMLESS)
+
 
 def loaded_variable(op: object, symbols: Symbols) -> flow.VariableOp | None:
     """The variable that an op loads, directly or through an address in plain sight."""

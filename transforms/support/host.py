@@ -8,11 +8,12 @@ from xdsl.ir import Block, Operation
 
 from irkit.dialects import hlo
 from irkit.dialects.symbols import Symbols
+from irkit.dialects.walking import ops_within
 
 
 def host_blocks(module: ModuleOp) -> list[Block]:
     """Those of functions and of their control flow, outer blocks first."""
-    symbols, calls = Symbols(), (op for op in module.walk() if isinstance(op, hlo.CustomCallOp))
+    symbols, calls = Symbols(), ops_within(module, hlo.CustomCallOp)
     # These are comparators and reducers, which are applied to whole arrays as a region is.
     applied = {function for call in calls for function in call.computations(symbols)}
     return list(_blocks(module, applied))

@@ -10,19 +10,22 @@ from xdsl.ir import SSAValue
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.hlo.attributes import int_attr
-from irkit.dialects.tensors import Shape, compact, element_of, shape_of
-from irkit.interpreters.reference.layout import align
+from irkit.dialects.tensors import Shape, compact, shape_of
+from irkit.interpreters.reference.layout import broadcast
 from irkit.transforms.support.building import Builder, Grid, has_static_shapes, whole
-from irkit.transforms.support.constants import constant_of
+from irkit.transforms.support.constants import constant_of, expands
 
 
 def repeated_constant(value: SSAValue) -> Array | None:
     """The value of a constant that may stand behind broadcasts, as a view."""
-    if not isinstance(op := value.owner, hlo.BroadcastInDimOp):
-        return constant_of(value)
-    if not has_static_shapes(op) or (small := repeated_constant(op.operand)) is None:
-        return None
-    return np.broadcast_to(align(small, op.axes, len(shape_of(value))), shape_of(value))
+    broadcasts: list[hlo.BroadcastInDimOp] = []
+    while isinstance(op := value.owner, hlo.BroadcastInDimOp) and has_static_shapes(op):
+        broadcasts.append(op)
+        value = op.operand
+    if (array := constant_of(value)) is not None:
+        for op in reversed(broadcasts):
+            array = broadcast(array, op.axes, shape_of(op.result))
+    return array
 
 
 @dataclass(frozen=True)
@@ -38,26 +41,26 @@ class Joining:
 
     def array(self, parts: Sequence[SSAValue]) -> Array:
         """Of constants, as a view that still repeats whatever all of them repeat."""
+        return np.broadcast_to(
+            np.concatenate(self._pieces(parts), self.axis or 0), self.shape(parts)
+        )
+
+    def would_expand(self, parts: Sequence[SSAValue]) -> bool:
+        """Whether joining these constants would write out too much of what they only repeat."""
+        pieces = self._pieces(parts)
+        return expands(sum(piece.size for piece in pieces), sum(compact(p).size for p in pieces))
+
+    def _pieces(self, parts: Sequence[SSAValue]) -> list[Array]:
         arrays = [array for array in map(repeated_constant, parts) if array is not None]
         arrays, axis = ([a[None] for a in arrays], 0) if self.axis is None else (arrays, self.axis)
         stored = list(map(compact, arrays))
         if all(part.size == 1 and part.tobytes() == stored[0].tobytes() for part in stored):
-            return np.broadcast_to(stored[0], self.shape(parts))
+            return stored[:1]
         sizes = np.max([part.shape for part in stored], axis=0).tolist()
-        pieces = [
+        return [
             np.broadcast_to(part, (*sizes[:axis], array.shape[axis], *sizes[axis + 1 :]))
             for part, array in zip(stored, arrays, strict=True)
         ]
-        return np.broadcast_to(np.concatenate(pieces, axis), self.shape(parts))
-
-    def constant(self, build: Builder, parts: Sequence[SSAValue]) -> SSAValue:
-        """A splat, or else the least constant that can be broadcast to the joined ones."""
-        array, element = self.array(parts), element_of(parts[0])
-        stored = compact(array)
-        if stored.size in (1, array.size):
-            return build.constant(array, element)
-        axes = [axis for axis, size in enumerate(stored.shape) if size != 1]
-        return build.broadcast(build.constant(stored.squeeze(), element), array.shape, axes)
 
     def grids(self, parts: Sequence[SSAValue]) -> list[Grid]:
         """Where each part lies in the whole."""

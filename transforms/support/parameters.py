@@ -24,10 +24,7 @@ from irkit.dialects.tensors import (
 from irkit.interpreters.reference import evaluate
 from irkit.interpreters.reference.elementwise import FUNCTIONS
 from irkit.interpreters.reference.layout import align
-from irkit.transforms.support.constants import loaded_variable
-
-_GROWTH_LIMIT = 1 << 20
-"""No value is expanded beyond its operands and this many elements."""
+from irkit.transforms.support.constants import expands, loaded_variable
 
 BROADCASTS = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp)
 _SEEN_THROUGH = (*BROADCASTS, hlo.ReshapeOp, hlo.TransposeOp, hlo.ConvertOp)
@@ -112,7 +109,7 @@ class Parameters:
             size = math.prod(np.broadcast_shapes(*(array.shape for array in stored)))
         else:
             size = math.prod(shape) if isinstance(op, hlo.ReshapeOp) and stored[0].size > 1 else 0
-        if size > max(_GROWTH_LIMIT, *(array.size for array in stored)):
+        if expands(size, max(array.size for array in stored)):
             return Unknown("is too large to work out")
         if isinstance(op, hlo.ConvertOp):
             return np.broadcast_to(evaluate(op, stored)[0], shape)

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects.provenance import Origin, derive, origin_of, set_origin, written_name
+from irkit.dialects.walking import ops_within
 
 
 def replace_value(old: OpResult, ops: Sequence[Operation]) -> None:
@@ -29,8 +30,10 @@ def stand_in(new: Operation, values: Sequence[SSAValue], source: Operation) -> N
 @contextmanager
 def positions_carried(module: ModuleOp) -> Iterator[None]:
     """A new op gets the place of the op that it replaced, or else that of its user."""
-    before = {op: tuple(op.operands) for op in module.walk()}
+    before = {op: tuple(op.operands) for op in ops_within(module)}
     yield
+    if all(op in before or origin_of(op).position for op in ops_within(module)):
+        return
     for user in module.walk(reverse=True):
         old_operands = before.get(user, ())
         for index, value in enumerate(user.operands):

@@ -1,7 +1,6 @@
 """The copies of functions that are made for the shapes and sizes that they are called with."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
@@ -10,6 +9,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import dynamic_calls, hlo
 from irkit.dialects.symbols import Symbols, UniqueNames, symbol_name
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_unused_symbols, is_internal
 from irkit.transforms.support.shape_types import is_dynamic
 
@@ -26,8 +26,8 @@ def redirect(call: Call, callee: func.FuncOp) -> None:
     call.callee = SymbolRefAttr(callee.sym_name)
 
 
-def calls_in(op: Operation) -> Iterator[Call]:
-    return (inner for inner in op.walk() if isinstance(inner, Call))
+def calls_in(op: Operation) -> list[Call]:
+    return ops_within(op, (func.CallOp, hlo.CompositeOp))
 
 
 def _depends_on_sizes(op: Operation) -> bool:

@@ -5,12 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import is_side_effect_free
 
 from irkit.dialects import dynamic_calls, hlo
-from irkit.dialects.captures import captured_values
 from irkit.dialects.elements import Array, Kind, kind_of
-from irkit.dialects.errors import Error
 from irkit.dialects.hlo.attributes import Ints, int_array
 from irkit.dialects.provenance import derive
 from irkit.dialects.symbols import Symbols
@@ -23,8 +20,8 @@ from irkit.dialects.tensors import (
     size_of,
     tensor_type,
 )
-from irkit.interpreters.reference import evaluate
 from irkit.transforms.support.constants import constant, constant_of
+from irkit.transforms.support.evaluation import folded
 from irkit.transforms.support.positions import stand_in
 from irkit.transforms.support.shape_types import narrowed, substitute
 
@@ -73,13 +70,7 @@ def _computed_sizes(op: hlo.HloOp) -> list[Array] | None:
         return None
     if not all(map(could_be_sizes, op.results)) or (operands := known_sizes(op.operands)) is None:
         return None
-    if captured_values(op) or not is_side_effect_free(op):
-        return None
-    try:
-        with np.errstate(all="ignore"):
-            return evaluate(op, operands)
-    except Error:
-        return None  # it will fail when it runs, if it runs
+    return folded(op, operands)
 
 
 def make_static(op: hlo.HloOp, symbols: Symbols) -> hlo.HloOp | None:
