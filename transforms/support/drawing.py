@@ -12,6 +12,7 @@ from irkit.transforms.support.index_ranges import Ranges
 from irkit.transforms.support.roles import Purpose, Role
 
 _INTERVALS = {
+    Purpose.KERNEL: (-math.sqrt(3), math.sqrt(3)),
     Purpose.BIAS: (-0.1, 0.1),
     # A scale's square over a variance is 1 on average, so that batch norms do not add up to a gain.
     Purpose.SCALE: (0.75, 1.18),
@@ -25,11 +26,10 @@ def draw(type: Attribute, role: Role, generator: np.random.Generator) -> Array |
     shape, dtype = shape_of(type), dtype_of(type)
     kind = kind_of(dtype)
     if kind is Kind.FLOAT:
-        bound = math.sqrt(3 * role.variance)
-        interval = (
-            (-bound, bound) if role.purpose is Purpose.KERNEL else _INTERVALS.get(role.purpose)
-        )
-        return interval and narrow(_uniform(generator, shape, *interval), dtype)
+        if (interval := _INTERVALS.get(role.purpose)) is None:
+            return None
+        low, high = (bound * math.sqrt(role.variance) for bound in interval)
+        return narrow(_uniform(generator, shape, low, high), dtype)
     if kind is Kind.BOOLEAN and role.purpose is Purpose.MASK and shape:
         mask = _uniform(generator, shape, 0, 1) < 0.75
         mask[..., :1] = True  # a softmax over a row that is all masked would be NaN
@@ -56,10 +56,9 @@ def _integers(
         values = generator.integers(np.minimum(start, stop - 1), stop, shape)
     elif role.purpose in (Purpose.POSITIVE, Purpose.VARIANCE):
         values = generator.integers(1, min(4, int(limits.max) + 1), shape)
-    elif role.purpose is Purpose.KERNEL:  # a quantized one, on its way to floats
-        bound = min(math.sqrt(3 * max(role.variance, 1)), int(limits.max))
-        values = np.rint(_uniform(generator, shape, max(-bound, int(limits.min)), bound))
-        values *= _uniform(generator, shape, 0, 1) < role.variance  # or sparse, to be that small
+    elif role.purpose in (Purpose.KERNEL, Purpose.DATA) and limits.bits <= 8:
+        # Quantized weights and pixels fill their range.
+        values = generator.integers(int(limits.min), int(limits.max) + 1, shape, np.int16)
     else:
         return None
     return np.asarray(values).astype(dtype)

@@ -14,14 +14,14 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from irkit.dialects import dispatch, flow, hlo
 from irkit.dialects.blocks import reverse_postorder
+from irkit.dialects.limits import current_limits
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import Shape, shape_of
 from irkit.transforms.support.boundaries import BARRIERS, called_body, written_variables
 from irkit.transforms.support.constants import loaded_variable
 
 _DEEPEST = 100
-_MOST_COPIES = 200_000
-"""Calls past these are not followed, since their tree can grow exponentially."""
+"""Calls are followed this deep, and for no more ops than `inline` would copy."""
 
 
 @dataclass(eq=False, slots=True)
@@ -116,7 +116,7 @@ class FlatGraph:
             return [operands[0][op.index.value.data]]
         if (variable := loaded_variable(op, self._symbols)) and variable not in self._written:
             return [self._new(variable.type, variable)]
-        if depth > _DEEPEST or self._copies > _MOST_COPIES:
+        if depth > _DEEPEST or self._copies > current_limits().max_inlined_ops:
             return self._opaque(op, operands)
         if isinstance(op, hlo.WhileOp):
             return self._loop(op, operands, values, depth)

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from irkit.dialects import chlo, flow, hlo, iree
 from irkit.dialects.elements import Kind, kind_of
 from irkit.dialects.hlo.regions import sole_op
 from irkit.dialects.tensors import (
+    DYNAMIC,
     compact,
+    element_of,
     is_present,
     is_splat,
     is_static,
@@ -60,6 +63,8 @@ class Facts:
     made_by: Made = Made.OTHER
     depth: int = 0
     """The most layers on a way to it."""
+    size: float = 1
+    """How large its elements are for being quantized, until a scale takes that out."""
 
 
 def stored_value(op: Operation | None) -> Attribute | None:
@@ -92,18 +97,22 @@ def _facts(node: Node, operands: list[Facts]) -> Facts:
         return Facts(splat=splat, is_scalar=splat is not None and math.prod(node.shape) == 1)
     if isinstance(op, hlo.IotaOp | hlo.DynamicIotaOp):
         return Facts(is_computed=True, is_iota=True)
+    if isinstance(op, hlo.ConvertOp) and not operands[0].is_computed:
+        return replace(operands[0], size=max(operands[0].size, _quantized_size(op.operand)))
     if isinstance(op, SEEN_THROUGH):
         return replace(operands[0], is_repeated=True) if _repeats(node) else operands[0]
     is_given, depth = any(f.is_given for f in operands), max((f.depth for f in operands), default=0)
     computed = [facts for facts in operands if facts.is_computed]
     if isinstance(op, LAYERS):
         made_by = Made.SCORES if len(computed) == 2 else Made.LAYER
-        return Facts(True, is_given, made_by=made_by, depth=depth + 1)
+        size = operands[1].size * math.sqrt(fan_in_of(node, 1)) if operands[1].size > 1 else 1
+        return Facts(True, is_given, made_by=made_by, depth=depth + 1, size=size)
     if not computed and isinstance(op, (hlo.ElementwiseOp, *ARITHMETIC, *_JOINS)):
         return Facts(
             is_given=is_given,
             is_scalar=all(facts.is_scalar for facts in operands),
             is_repeated=all(facts.is_repeated for facts in operands),
+            size=max(facts.size for facts in operands) if isinstance(op, SHIFTS) else 1,
         )
     made_by = Made.OTHER
     if isinstance(op, hlo.ReductionOp) and sole_op(op.body) is hlo.AddOp:
@@ -112,6 +121,13 @@ def _facts(node: Node, operands: list[Facts]) -> Facts:
         made_by = Made.SCORES
     is_rectified = _is_rectified(op, computed)
     return Facts(True, is_given, is_rectified=is_rectified, made_by=made_by, depth=depth)
+
+
+def _quantized_size(value: SSAValue) -> float:
+    """The deviation of integers of a byte or less that fill their range."""
+    element = element_of(value)
+    width = element.bitwidth if isinstance(element, IntegerType) else 0
+    return 2**width / math.sqrt(12) if 1 < width <= 8 else 1
 
 
 def _repeats(node: Node) -> bool:
@@ -131,3 +147,25 @@ def _is_rectified(op: Operation, computed: list[Facts]) -> bool:
         return not any(facts.is_repeated for facts in computed)
     keeps = isinstance(op, (*MULTIPLIES, *DIVIDES, *_JOINS, hlo.MinimumOp, hlo.ReductionOp))
     return keeps and any(facts.is_rectified for facts in computed)
+
+
+def fan_in_of(node: Node, index: int) -> float:
+    """The number of products in each sum that are not known to be zero."""
+    op, kernel = node.op, node.operands[index].shape
+    if isinstance(op, hlo.ConvolutionOp):
+        layout, image = op.dimension_numbers.data, shape_of(op.lhs)
+        sizes: list[float] = [kernel[layout.kernel_input_feature_dimension]]
+        window = op.decode().window
+        for taps, gap, axis in zip(
+            window.sizes, window.base_dilations, layout.input_spatial_dimensions, strict=True
+        ):
+            sizes.append(taps / gap if image[axis] == DYNAMIC else min(taps / gap, image[axis]))
+    elif isinstance(op, hlo.EinsumOp):
+        inputs, output = op.decode()
+        sizes = [n for label, n in zip(inputs[index], kernel, strict=True) if label not in output]
+    else:
+        assert isinstance(op, hlo.ContractionOp)
+        axes = op.decode()
+        summed = axes.rhs_contracting_dimensions if index else axes.lhs_contracting_dimensions
+        sizes = [kernel[axis] for axis in summed]
+    return math.prod(max(1, size) for size in sizes)

@@ -12,7 +12,7 @@ from enum import IntEnum, auto
 from xdsl.dialects.builtin import IntegerType
 
 from irkit.dialects import chlo, hlo
-from irkit.dialects.tensors import DYNAMIC, element_of, shape_of
+from irkit.dialects.tensors import DYNAMIC, element_of
 from irkit.transforms.support.flat_graph import FlatGraph, Node
 from irkit.transforms.support.index_ranges import Ranges, joined, ranges_of_operand
 from irkit.transforms.support.node_facts import (
@@ -26,6 +26,7 @@ from irkit.transforms.support.node_facts import (
     Facts,
     Made,
     facts_of,
+    fan_in_of,
 )
 
 _ROOTS = (hlo.SqrtOp, hlo.RsqrtOp)
@@ -52,7 +53,7 @@ class Role:
     purpose: Purpose = Purpose.NONE
     fan_in: float = 1
     variance: float = 1
-    """That with which a kernel keeps the size of the activations."""
+    """That with which a kernel keeps the size of the activations. For a scale, its square."""
     is_branch: bool = False
     """Whether it leads to the end of a residual branch."""
     is_per_channel: bool = False
@@ -152,7 +153,7 @@ class Roles:
             is_kernel = other.is_computed or other.is_given
         if not is_kernel or isinstance(element_of(node.op.operands[index]), IntegerType):
             return Role(Purpose.DATA)
-        fan_in, is_branch = _fan_in(node, index), self[node].is_branch
+        fan_in, is_branch = fan_in_of(node, index), self[node].is_branch
         gain = (2 if other.is_rectified else 1) * (self._damping if is_branch else 1)
         return Role(Purpose.KERNEL, fan_in, gain / fan_in, is_branch)
 
@@ -163,6 +164,9 @@ class Roles:
             return Role(Purpose.POSITIVE, has_meaning=True)
         if isinstance(op, ADDS) and _is_epsilon(mine, other):
             return _MEANING
+        if isinstance(op, MULTIPLIES) and other.size > 1:
+            wanted = later.variance if later.purpose is Purpose.KERNEL else 1
+            return Role(Purpose.SCALE, variance=wanted / other.size**2, is_per_channel=True)
         is_spread = node.operands[index].shape != node.shape
         is_plain = not (other.is_repeated or other.is_scalar)
         if other.is_computed or (is_plain and (mine.is_repeated or is_spread)):
@@ -195,25 +199,3 @@ def _before_view(node: Node, later: Role) -> Role:
     return (
         replace(later, is_per_channel=True) if is_broadcast or len(before) < len(after) else later
     )
-
-
-def _fan_in(node: Node, index: int) -> float:
-    """The number of products in each sum that are not known to be zero."""
-    op, kernel = node.op, node.operands[index].shape
-    if isinstance(op, hlo.ConvolutionOp):
-        layout, image = op.dimension_numbers.data, shape_of(op.lhs)
-        sizes: list[float] = [kernel[layout.kernel_input_feature_dimension]]
-        window = op.decode().window
-        for taps, gap, axis in zip(
-            window.sizes, window.base_dilations, layout.input_spatial_dimensions, strict=True
-        ):
-            sizes.append(taps / gap if image[axis] == DYNAMIC else min(taps / gap, image[axis]))
-    elif isinstance(op, hlo.EinsumOp):
-        inputs, output = op.decode()
-        sizes = [n for label, n in zip(inputs[index], kernel, strict=True) if label not in output]
-    else:
-        assert isinstance(op, hlo.ContractionOp)
-        axes = op.decode()
-        summed = axes.rhs_contracting_dimensions if index else axes.lhs_contracting_dimensions
-        sizes = [kernel[axis] for axis in summed]
-    return math.prod(max(1, size) for size in sizes)
