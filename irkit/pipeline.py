@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, ParseError
 
+from irkit.dialects.collector import seldom_collected
 from irkit.dialects.errors import Error, UsageError, clip, suggestion
 from irkit.dialects.text import verify
 from irkit.transforms import PASSES
@@ -106,7 +107,7 @@ def verify_after(step: ModulePass, module: ModuleOp) -> None:
 
 def _apply(stage: ModulePass, context: Context, module: ModuleOp) -> None:
     try:
-        with positions_carried(module):
+        with seldom_collected(), positions_carried(module):
             stage.apply(context, module)
     except Error:
         raise

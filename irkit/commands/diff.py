@@ -8,23 +8,25 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from xdsl.dialects import func
 
 from irkit.commands.common import Command, Reader, compile_pipeline
 from irkit.commands.numerics import add_comparison_flags, request_of
+from irkit.debug.across_dumps import across_dumps
 from irkit.debug.engines import between_engines
 from irkit.debug.explanation import Comparison, compare_runs
 from irkit.debug.growth import growth_table
 from irkit.debug.precision import against_f64
-from irkit.debug.runs import Run, same_inputs
+from irkit.debug.runs import Run, counterpart, same_inputs
 from irkit.debug.saved import against_saved, saved_in, saved_inputs
 from irkit.debug.verdict import warn_if_vacuous
 from irkit.dialects.diagnostics import Diagnostic, handled_by
-from irkit.dialects.entry import default_functions, functions, select_function
+from irkit.dialects.entry import default_functions, select_function
 from irkit.dialects.errors import UsageError, printable
 from irkit.pipeline import run_passes
-from irkit.program import Program
+from irkit.program import Program, from_source
 from irkit.progress import progress
 
 _COMMAND = Command(
@@ -45,6 +47,12 @@ _add("--table", action="store_true", help="show the error of every paired value"
 add_comparison_flags(_COMMAND, "what to run", "main, else the exported or public ones")
 _COMMAND.add_pass_flags()
 _COMMAND.add_reading_flags()
+_add(
+    "--second-weights",
+    action="append",
+    metavar="FILE",
+    help="for the second file, in place of --weights",
+)
 _COMMAND.add_compile_flags()
 
 
@@ -54,15 +62,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _diff(options: argparse.Namespace) -> int:
     """The verdict is the first line, even where both streams go to one place."""
-    held: dict[Diagnostic, None] = {}
     job = _Job(options)
     try:
-        with handled_by(held.setdefault):
+        with handled_by(job.held.setdefault):
             comparisons = job.compare()
         print("\n".join(job.report(comparisons)))
         sys.stdout.flush()
     finally:
-        for diagnostic in held:
+        for diagnostic in job.held:
             _COMMAND.show(diagnostic, remarks=options.remarks)
     return int(comparisons[-1][1].finding is not None)
 
@@ -71,14 +78,24 @@ class _Job:
     def __init__(self, options: argparse.Namespace) -> None:
         modes = {
             "a second file": options.second is not None,
+            "a second --dump": options.second is None and len(options.dump or ()) > 1,
             "--against": options.against is not None,
             "--f64": options.f64,
             "--across-dumps": options.across_dumps,
         }
         if len(chosen := [name for name, is_on in modes.items() if is_on]) > 1:
             raise UsageError(f"compare with one thing at a time, not {' and '.join(chosen)}")
+        if len(options.dump or ()) > 2:
+            raise UsageError("--dump may be given twice at most, once for each program")
+        if options.across_dumps and (options.dump or options.passes):
+            raise UsageError(
+                "--across-dumps runs every dump as it stands, so it takes no --dump or -p"
+            )
+        if options.second_weights and not {"a second file", "a second --dump"} & set(chosen):
+            raise UsageError("--second-weights needs a second file")
         if options.first == options.second == "-":
             raise UsageError("only one of the two files can be standard input")
+        self.held: dict[Diagnostic, None] = {}
         self._options = options
         self._reader = Reader(options)
         self._request = request_of(options)
@@ -87,8 +104,12 @@ class _Job:
     def compare(self) -> list[tuple[str, Comparison]]:
         """One for each function, up to the first that departs."""
         options, request = self._options, self._request
-        first = self._read(options.first)
-        second = None if options.second is None else self._read(options.second)
+        if options.across_dumps:
+            file = self._reader.dumps(options.first)
+            with progress("running the dumps") as show:
+                return [("", across_dumps(file, self._reader.read, request, show))]
+        first, second, *_ = *self._programs(), None
+        assert first is not None
         if self._reader.passes:
             with progress("applying the passes"):
                 if second is None and not (options.f64 or options.against):
@@ -101,16 +122,32 @@ class _Job:
         for function in chosen or [select_function(first.module, request.function)]:
             name = function.sym_name.data
             with progress(f"comparing @{name}"):
-                other = second and _counterpart(second, name, is_alone=len(chosen) <= 1)
+                other = second and counterpart(second.module, function)
                 comparisons.append((name, self._compare(first, function, other)))
             if comparisons[-1][1].finding:
                 break
         return comparisons
 
-    def _read(self, path: str) -> Program:
-        source = self._reader.source(path)
-        with progress(f"reading {source.name}"):
-            return self._reader.read(source)
+    def _programs(self) -> list[Program]:
+        options, reader = self._options, self._reader
+        paths = [options.first] if options.second is None else [options.first, options.second]
+        choices = options.dump or [None]
+        count = max(len(paths), len(choices))
+        files = {path: reader.dumps(path) for path in dict.fromkeys(paths)}
+        weights = [options.weights, options.second_weights or options.weights]
+        programs: list[Program] = []
+        said: list[list[Diagnostic]] = []
+        for path, choice, names in zip((paths * 2)[:count], choices * 2, weights, strict=False):
+            file = files[path]
+            is_own = len(options.dump or ()) == count or len(file.dumps) > 1
+            source = file.pick(choice if is_own else None)
+            said.append([])
+            with progress(f"reading {source.name}"), handled_by(said[-1].append):
+                programs.append(from_source(source, names, reader.context))
+        # One of the two may hold its weights itself, as it does after a fold.
+        if all(said) or not options.weights or options.second_weights:
+            self.held |= dict.fromkeys(chain(*said))
+        return programs
 
     def _compare(
         self, program: Program, function: func.FuncOp, other: func.FuncOp | None
@@ -139,16 +176,8 @@ class _Job:
                 yield str(finding)
             if comparison.summary:
                 lead = ("note: " if finding else "") + (f"@{name}: " if has_several else "")
-                yield printable(lead + comparison.summary)
+                yield from map(printable, (lead + comparison.summary).split("\n"))
             if finding or self._options.table or self._options.f64:
                 culprit = finding and finding.culprit
                 if table := growth_table(comparison.pairs, culprit, whole=self._options.table):
                     yield f"\n{table}"
-
-
-def _counterpart(program: Program, name: str, *, is_alone: bool) -> func.FuncOp:
-    """The function of that name, or else the one that the program would run."""
-    is_renamed = is_alone and name not in functions(program.module)
-    if is_renamed and len(entries := default_functions(program.module)) == 1:
-        return entries[0]
-    return select_function(program.module, name)

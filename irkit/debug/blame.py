@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from irkit.debug.graph import Node
-from irkit.debug.pairing import Pair, Pairing, same_kind, same_op
+from irkit.debug.pairing import PRODUCTS, Pair, Pairing, same_kind, same_op
 from irkit.debug.parts import first_wrong_part
 from irkit.debug.tolerance import Gap, is_inexact, least_share
 from irkit.dialects import hlo
@@ -27,6 +27,8 @@ class Blame:
     pair: Pair
     rewritten: tuple[Node, ...] = ()
     """Values before it that have no equal to be checked against, so the fault may lie in them."""
+    replaced: tuple[Node, ...] = ()
+    """The same among the values before its partner."""
 
 
 def suspects(ends: Iterable[Node], agrees: Callable[[Node], bool]) -> list[Node]:
@@ -45,10 +47,12 @@ def first_wrong(pairing: Pairing, outputs: Iterable[Node]) -> Blame:
     nodes = suspects(outputs, pairing.agrees)
     pairs = (pairing.pairs[node] for node in nodes if node in pairing.pairs)
     pair = _origin(pairing, next(pair for pair in pairs if _counts(pairing, pair)))
-    before = suspects([pair.node], pairing.agrees)[:-1]
     if part := first_wrong_part(pairing, pair.node):
         return Blame(part)
-    return Blame(pair, tuple(node for node in before if not node.is_constant))
+    assert pair.partner is not None
+    kept = {other.partner for other in pairing.pairs.values() if not other.departs}
+    new, old = suspects([pair.node], pairing.agrees), suspects([pair.partner], kept.__contains__)
+    return Blame(pair, *(tuple(n for n in side[:-1] if not n.is_constant) for side in (new, old)))
 
 
 def first_diluted(pairing: Pairing, end: Gap) -> Blame | None:
@@ -56,10 +60,13 @@ def first_diluted(pairing: Pairing, end: Gap) -> Blame | None:
 
     Where one departs by far more than they do, later ops make up for it, as after a fold.
     """
-    departing = [p for p in pairing.pairs.values() if p.departs and not p.node.is_constant]
-    if not departing or max(pair.gap.relative for pair in departing) > _DILUTION * end.relative:
-        return None
-    return Blame(_origin(pairing, min(departing, key=lambda pair: pair.node.index)))
+    for node in pairing.new.nodes:
+        pair = pairing.pairs.get(node)
+        is_slight = pair and pair.departs and pair.gap.relative <= _DILUTION * end.relative
+        if pair and is_slight and node.visit and _counts(pairing, pair):
+            origin = _origin(pairing, pair)
+            return Blame(origin) if origin.gap.relative <= _DILUTION * end.relative else None
+    return None
 
 
 def _counts(pairing: Pairing, pair: Pair) -> bool:
@@ -74,11 +81,7 @@ def _counts(pairing: Pairing, pair: Pair) -> bool:
         return _stays_unchanged(pairing, pair)
     if any(_unchanged_users(pairing, pair)):
         return True
-    operands = [(a, b) for a, b in pairing.operands(pair) if not a.is_constant]
-    is_fed_alike = len(node.parents) == len(partner.parents) and all(
-        pairing.is_equal(*two) for two in operands
-    )
-    return same_kind(node, partner) and is_fed_alike
+    return same_kind(node, partner) and pairing.is_fed_alike(pair)
 
 
 def _unchanged_users(pairing: Pairing, pair: Pair) -> Iterable[Pair]:
@@ -199,8 +202,7 @@ def _serves_another(pairing: Pairing, constant: Node) -> bool:
         if pair and not pair.departs and not node.is_constant:
             return True
         if len(reached) < 4 * _CHAIN and (
-            node.is_constant
-            or isinstance(node.op, (*_LINEAR, hlo.ContractionOp, hlo.ConvolutionOp))
+            node.is_constant or isinstance(node.op, (*_LINEAR, *PRODUCTS))
         ):
             reached += node.children[:_CHAIN]
     return False

@@ -10,7 +10,7 @@ from irkit.debug.blame import Blame, first_diluted, first_wrong
 from irkit.debug.graph import Node
 from irkit.debug.pairing import Pair, Pairing, same_kind
 from irkit.debug.runs import Run
-from irkit.debug.tolerance import Tolerance
+from irkit.debug.tolerance import Gap, Tolerance, epsilon, least_share
 from irkit.debug.verdict import (
     Mismatch,
     describe_agreement,
@@ -57,8 +57,7 @@ def compare_runs(
     if mismatch := disagreement(before, after, tolerance):
         return _locate(before, after, mismatch, tolerance)
     gap, agreement = largest_gap(before, after), describe_agreement(before, after)
-    # The same ops give the same bits, so here a difference that the outputs dilute is no rounding.
-    is_telling = gap and gap.error and not tolerance.is_given and _have_same_ops(before, after)
+    is_telling = gap and _may_hide_a_fault(before, after, gap, tolerance)
     if not (is_telling or wants_pairs):
         return Comparison([], f"the results agree: {agreement}")
     pairing = pair_runs(before, after, tolerance)
@@ -67,8 +66,13 @@ def compare_runs(
     return Comparison(list(pairing.pairs.values()), f"the results agree: {agreement}")
 
 
-def _have_same_ops(before: Run, after: Run) -> bool:
-    """Constants aside, which a pass may add as it changes one."""
+def _may_hide_a_fault(before: Run, after: Run, gap: Gap, tolerance: Tolerance) -> bool:
+    """Whether outputs that agree are still far enough apart to look at the values before them."""
+    if tolerance.is_given or not tolerance.tightens or not gap.error:
+        return False
+    if epsilon(gap.dtype) < 1e-6 and gap.relative > least_share(gap.dtype) / 2:
+        return True
+    # The same ops give the same bits, so there no difference is one of rounding.
     old, new = (
         [(op.name, op.result_types) for op in run.module.walk() if op.operands]
         for run in (before, after)
@@ -79,6 +83,12 @@ def _have_same_ops(before: Run, after: Run) -> bool:
 def _blamed(pairing: Pairing, blame: Blame, summary: str) -> Comparison:
     finding = found_at(blame.pair)
     finding.details[:0] = _changes(pairing, blame)
+    node, partner = blame.pair.node, blame.pair.partner
+    # An op that a pass made of several has the place of one, and it may be another that is wrong.
+    is_shared = node.site or blame.pair.layout is None
+    if is_shared and partner and partner.position and node.position:
+        is_one_text = partner.position.file == node.position.file
+        finding.position = partner.position if is_one_text else finding.position
     return Comparison(list(pairing.pairs.values()), summary, finding)
 
 
@@ -157,14 +167,19 @@ def _changes(pairing: Pairing, blame: Blame) -> Iterator[str]:
     if same_kind(node, partner) and not is_part and not node.is_argument:
         if node.parents and node.visit:
             yield from _changed_attributes(partner.op, node.op)
-        yield from _changed_operands(pairing, pair)
+        if not blame.rewritten:
+            yield from _changed_operands(pairing, pair)
     if node.is_constant and (user := _first_user(node)):
         yield f"the first op to read it is {placed(user)}"
     if blame.rewritten:
-        listed = ", ".join(map(placed, blame.rewritten[-_LISTED:]))
-        more = len(blame.rewritten) - _LISTED
-        listed += f" and {more:,} more" if more > 0 else ""
-        yield f"the fault may also lie in what was rewritten before it: {listed}"
+        yield f"the fault may also lie in what is new before it: {_listed(blame.rewritten)}"
+    if blame.replaced:
+        yield f"no value equals what came before it: {_listed(blame.replaced)}"
+
+
+def _listed(nodes: tuple[Node, ...]) -> str:
+    more = f" and {len(nodes) - _LISTED:,} more" if len(nodes) > _LISTED else ""
+    return ", ".join(map(placed, nodes[:_LISTED])) + more
 
 
 def _first_user(node: Node) -> Node | None:

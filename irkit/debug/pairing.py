@@ -21,6 +21,8 @@ from irkit.dialects.elements import Array
 from irkit.dialects.hlo.elementwise import CommutativeOp
 from irkit.dialects.structure import region_key
 
+PRODUCTS = (hlo.ContractionOp, hlo.ConvolutionOp)
+
 _REACH, _ANCHORS, _NEIGHBOURS, _TRIES = 48, 4, 3, 3
 _CLOSE, _UNRELATED = 1e-3, 0.5
 """Distances between samples: one that rounding could explain, and one that says nothing."""
@@ -142,6 +144,18 @@ class Pairing:
             return True
         return (pair := self.best_pair(node, other)) is not None and not pair.departs
 
+    def is_fed_alike(self, pair: Pair) -> bool:
+        """Whether the two read the same values, constants aside."""
+        operands = [two for two in self.operands(pair) if not two[0].is_constant]
+        return bool(self.operands(pair)) and all(self.is_equal(*two) for two in operands)
+
+    def _follows(self, pair: Pair) -> bool:
+        """Whether the two are of one kind, and each reads what stands for the other's operands."""
+        assert pair.partner is not None
+        read = [self.pairs.get(parent) for parent in pair.node.parents if not parent.is_constant]
+        is_read_alike = all(held and held.partner in pair.partner.parents for held in read)
+        return bool(read) and is_read_alike and same_kind(pair.node, pair.partner)
+
     def _likeness(self, node: Node, other: Node) -> int:
         is_paired = node in self.pairs and self.pairs[node].partner is other
         return 2 * is_paired + (node.is_constant == other.is_constant)
@@ -227,25 +241,21 @@ class Pairing:
         assert partner is not None and rival is not None
         if not offered.departs:
             return True
+        is_fed_alike = is_strict and self.is_fed_alike(offered)
         if held.departs:
-            if is_strict and same_kind(node, partner) and not same_kind(node, rival):
-                return True
-            if held.gap.relative < min(offered.gap.relative / 4, 0.1):
+            if self._follows(held) and not self._follows(offered):
                 return False
-            return (
-                same_kind(node, partner)
-                or (is_strict and not same_kind(node, rival))
-                or (is_strict and _same_place(node, partner))
-            )
+            is_nearer = held.gap.relative < min(offered.gap.relative / 4, 0.1)
+            return is_fed_alike or ((is_strict or same_kind(node, partner)) and not is_nearer)
         # The node equals some old value, yet not the one that its user needs. Either it is wrong
         # and equal by chance, or it is right and its user reads the wrong operand.
         if any(map(self.agrees, islice(node.children, _REACH))):
             return False
         if _same_place(node, partner) or (is_strict and not held.is_plain):
             return True
-        if not same_kind(node, partner):
-            return False
         is_copy = same_op(node, rival) and all(self.is_equal(*two) for two in self.operands(held))
+        if not same_kind(node, partner):
+            return is_fed_alike and not is_copy
         return node.is_constant or not is_copy
 
 

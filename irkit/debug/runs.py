@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from irkit.debug.graph import Graph, Node, Visit
@@ -16,6 +17,7 @@ from irkit.debug.tolerance import Gap, measure
 from irkit.debug.watching import Effects, Watcher
 from irkit.dialects.diagnostics import handled_by
 from irkit.dialects.elements import Array
+from irkit.dialects.entry import default_functions, functions, select_function
 from irkit.dialects.errors import Error
 from irkit.entry_points import checked_arguments
 from irkit.interpreters.engine.observed import module_of
@@ -75,6 +77,15 @@ class Run:
         with suppress(Error):
             twin.compare_outputs(twin.run(self, keeps_round_trips=True))
         return twin.gaps
+
+
+def counterpart(module: ModuleOp, function: func.FuncOp) -> func.FuncOp:
+    """The function of the same name; or, where both modules have just one to run, that one."""
+    name, entries = function.sym_name.data, default_functions(module)
+    is_sole = len(entries) == 1 and default_functions(module_of(function)) == [function]
+    return (
+        entries[0] if is_sole and name not in functions(module) else select_function(module, name)
+    )
 
 
 def same_inputs(run: Run, function: func.FuncOp) -> Run:

@@ -12,11 +12,10 @@ from irkit.debug.blame import rescales, suspects
 from irkit.debug.explanation import Comparison, found_at, placed
 from irkit.debug.graph import Node
 from irkit.debug.layouts import Layout, distance, layouts, sample
-from irkit.debug.pairing import Index, Pair
+from irkit.debug.pairing import PRODUCTS, Index, Pair
 from irkit.debug.runs import Run
 from irkit.debug.tolerance import Tolerance, is_inexact, measure
 from irkit.debug.verdict import describe_gap
-from irkit.dialects import hlo
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array
 from irkit.dialects.errors import Error, clip, plural
@@ -151,7 +150,7 @@ class _Matcher:
             self._run.roundings.get(node) if self._tolerance.depends_on_rounding(gap) else None
         )
         departs = not self._tolerance.allows(gap, rounding)
-        is_product = isinstance(node.op, hlo.ContractionOp | hlo.ConvolutionOp)
+        is_product = isinstance(node.op, PRODUCTS)
         is_rescaled = departs and is_product and rescales(node.array, saved, gap)
         return _Match(file, Pair(node, gap, departs), is_rescaled)
 

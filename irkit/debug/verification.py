@@ -24,10 +24,10 @@ from irkit.dialects.structure import region_key
 from irkit.entry_points import checked_arguments, with_random_rest
 from irkit.interpreters.reference.registry import Value
 from irkit.program import Program
+from irkit.transforms.convert_precision import ConvertPrecision
+from irkit.transforms.randomize_constants import RandomizeConstants
 from irkit.transforms.refine_shapes import RefineShapes
 from irkit.transforms.support.shape_types import is_dynamic
-
-_REPLACES_VALUES, _ROUNDS = "randomize-constants", "convert-precision"
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Verifier:
         is_changed = region_key(module.body) != region_key(self._module.body)
         self._module = module.clone() if is_changed else self._module
         defined = functions(self._module)
-        if step.name == _REPLACES_VALUES:
+        if isinstance(step, RandomizeConstants):
             note(
                 f"{step.name} changes results on purpose; later passes are held against its output"
             )
@@ -149,7 +149,7 @@ class Verifier:
 
     def _compare(self, passes: list[ModulePass], before: Run, after: Run) -> None:
         tolerance, name = self._request.tolerance, passes[-1].name
-        rounds = name == _ROUNDS and not tolerance.is_given
+        rounds = isinstance(passes[-1], ConvertPrecision) and not tolerance.is_given
         tolerance = rounding_tolerance(after) if rounds else tolerance
         mismatch = disagreement(before, after, tolerance) if rounds else None
         if mismatch and _is_discrete(mismatch, after):

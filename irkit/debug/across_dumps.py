@@ -1,0 +1,132 @@
+"""The first pass of another compiler after which its dumps give another result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from irkit.debug.explanation import Comparison, compare_runs
+from irkit.debug.runs import Run, counterpart, same_inputs
+from irkit.debug.verdict import warn_if_vacuous
+from irkit.debug.verification import Request
+from irkit.dialects.diagnostics import handled_by
+from irkit.dialects.entry import select_function
+from irkit.dialects.errors import Error, clip, plural
+from irkit.dialects.text import Source
+from irkit.program import Program
+from irkit.reading import Dump, DumpFile
+
+_PATIENCE = 16
+"""A dump that cannot be run may be a passing state. So many different ones in a row are not."""
+
+
+@dataclass
+class _Walk:
+    """How far the dumps have been followed."""
+
+    last: tuple[Dump, Run] | None = None
+    compared: int = 0
+    ran: int = 0
+    skipped: int = 0
+    obstacles: list[tuple[Dump, Error]] = field(default_factory=list)
+    """The dumps since `last`."""
+
+
+def across_dumps(
+    file: DumpFile, read: Callable[[Source], Program], request: Request, show: Callable[[str], None]
+) -> Comparison:
+    if len(file.dumps) < 2:
+        raise Error(
+            f"{file.name} holds {plural(len(file.dumps), 'dump')}, so there is nothing to compare"
+        )
+    walk, previous, failures = _Walk(), None, 0
+    for dump in file.dumps:
+        show(f"running dump {dump.number:,} of {len(file.dumps):,}")
+        try:
+            source = file.whole(dump)
+            is_same, previous = source.text == previous, source.text
+            if is_same and walk.obstacles:
+                walk.obstacles.append((dump, walk.obstacles[-1][1]))
+                continue
+            run = walk.last[1] if is_same and walk.last else _run(read, source, request, walk)
+        except _WrongRequestError as wrong:
+            raise wrong.error from None
+        except Error as error:
+            walk.obstacles.append((dump, error))
+            if (failures := failures + 1) == _PATIENCE * (1 if walk.last else 16):
+                break
+            continue
+        walk.compared, walk.ran, failures = walk.compared + 1, walk.ran + (not is_same), 0
+        if walk.last is None:
+            warn_if_vacuous(run)
+        elif not is_same:
+            comparison = compare_runs(walk.last[1], run, request.tolerance)
+            if comparison.finding:
+                return _blamed(comparison, file, walk, dump)
+        walk.last, walk.skipped, walk.obstacles = (
+            (dump, run),
+            walk.skipped + len(walk.obstacles),
+            [],
+        )
+    return _concluded(file, walk)
+
+
+class _WrongRequestError(Exception):
+    """No later dump would fare better."""
+
+    def __init__(self, error: Error) -> None:
+        self.error = error
+
+
+def _run(read: Callable[[Source], Program], source: Source, request: Request, walk: _Walk) -> Run:
+    if walk.last is None:
+        module = read(source).module
+        try:
+            function = select_function(module, request.function)
+            run = Run(function, request.arguments(function))
+        except Error as error:
+            raise _WrongRequestError(error) from None
+    else:
+        with handled_by(lambda diagnostic: None):  # what the first dump said, each would
+            module = read(source).module
+        first = walk.last[1]
+        run = same_inputs(first, counterpart(module, first.function))
+    _ = run.outputs
+    return run
+
+
+def _blamed(comparison: Comparison, file: DumpFile, walk: _Walk, dump: Dump) -> Comparison:
+    assert comparison.finding is not None and walk.last is not None
+    finding, (good, run) = comparison.finding, walk.last
+    # The pass between two dumps is named by the later one, unless they are taken before passes.
+    span = file.dumps[good.number - 1 : dump.number]
+    named = [d for d in span if d is not (dump if d.when == "before" else good) and d.pass_name]
+    names = " or ".join(dict.fromkeys(clip(d.pass_name, 70) for d in named))
+    name = run.function.sym_name.data
+    finding.message = f"{clip(names, 200) or dump} changes @{name}: {finding.message}"
+    finding.details.append(f"{dump} is the first that differs, and {good} the last that agrees")
+    if walk.obstacles:
+        between, (first, error) = plural(len(walk.obstacles), "dump"), walk.obstacles[0]
+        finding.details.append(f"{between} between them cannot be run; {first}: {error.message}")
+    finding.details.append(
+        f"compared {walk.compared:,} of {plural(len(file.dumps), 'dump')}, and stopped there;"
+        f" --dump {good.number} and --dump {dump.number} pick those two"
+    )
+    return comparison
+
+
+def _concluded(file: DumpFile, walk: _Walk) -> Comparison:
+    if walk.compared < 2:
+        dump, error = walk.obstacles[0]
+        message = f"fewer than two dumps can be run; {dump} cannot: {error.message}"
+        raise Error(message, error.position)
+    count = f"{walk.compared:,} of {plural(len(file.dumps), 'dump')}"
+    programs = plural(walk.ran, "different program")
+    lines = [f"no pass changes the result: compared {count}, which hold {programs}"]
+    if walk.skipped:
+        lines.append(f"passed over {plural(walk.skipped, 'dump')} among them that cannot be run")
+    if walk.obstacles:
+        dump, error = walk.obstacles[0]
+        place = f"{error.position}: " if error.position else ""
+        lines.append(f"reading stopped at {dump}: {place}{clip(error.message, 300)}")
+    else:
+        lines.append("reading stopped at the end of the file")
+    return Comparison([], "\n".join(lines))
