@@ -67,8 +67,15 @@ def clip(text: str, limit: int = 80) -> str:
 
 
 def suggestion(name: str, candidates: Iterable[str]) -> str:
-    """The end of a message that names the nearest candidate, if any is near."""
-    nearest = difflib.get_close_matches(name[:200], list(candidates), n=1)
+    """The end of a message that names the nearest candidate, if any is near.
+
+    A name that was cut short, as `mul` for `multiply`, counts as nearer than any misspelling.
+    """
+    known = list(candidates)
+    is_stem = sum(map(str.isalnum, name.rpartition(".")[2][:200])) > 1
+    longer = [c for c in known if is_stem and c != name and c.startswith(name)]
+    nearest = sorted(longer, key=lambda c: (len(c), c))
+    nearest = nearest or difflib.get_close_matches(name[:200], known, n=1)
     return f"; did you mean '{nearest[0]}'?" if nearest else ""
 
 

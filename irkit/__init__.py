@@ -5,11 +5,15 @@ folded = program.apply("fold-bn")
 y = folded.run(x)
 """
 
-from irkit.dialects.diagnostics import ProgramWarning
-from irkit.dialects.errors import CheckError, Error, UnsupportedError, UsageError
-from irkit.dialects.limits import LimitError, limited
-from irkit.interpreters.reference.custom_calls import register_custom_call
-from irkit.program import Program, load, parse
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from irkit.dialects.diagnostics import ProgramWarning
+    from irkit.dialects.errors import CheckError, Error, UnsupportedError, UsageError
+    from irkit.dialects.limits import LimitError, limited
+    from irkit.interpreters.reference.custom_calls import register_custom_call
+    from irkit.program import Program, load, parse
 
 __all__ = [
     "CheckError",
@@ -24,3 +28,23 @@ __all__ = [
     "parse",
     "register_custom_call",
 ]
+
+_HOMES = (
+    "irkit.dialects.errors",
+    "irkit.dialects.limits",
+    "irkit.dialects.diagnostics",
+    "irkit.program",
+    "irkit.interpreters.reference.custom_calls",
+)
+
+if not TYPE_CHECKING:  # a type checker would take any name for one of ours
+
+    def __getattr__(name: str) -> Any:
+        """Imported on first use, so that a command can ready itself for Ctrl-C before that."""
+        for home in _HOMES if name in __all__ else ():
+            if hasattr(module := import_module(home), name):
+                return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module 'irkit' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

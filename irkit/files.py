@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -36,20 +37,20 @@ def reading(path: PathLike, what: str) -> Iterator[None]:
 def open_input(path: PathLike) -> IO[bytes]:
     if path != "-":
         return Path(path).open("rb")
+    if sys.stdin is None:
+        raise Error("cannot read standard input: it is closed")
     if sys.stdin.isatty():
         note("reading standard input; Ctrl-D ends it")
     return io.BytesIO(sys.stdin.buffer.read())
 
 
-def read_array(path: PathLike) -> Array:
-    with reading(path, "a .npy file"), open_input(path) as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
 def write_array(file: IO[bytes], array: Array) -> None:
     """numpy's format has no name for bf16 and its kin, so they are written as raw bytes."""
     is_foreign = array.dtype.type.__module__ != "numpy"
-    np.lib.format.write_array(file, array.view(f"V{array.itemsize}") if is_foreign else array)
+    # Given a real file, numpy writes through C's stdio, and misses a full disk as it closes that.
+    writer: Any = SimpleNamespace(write=file.write)
+    np.lib.format.write_array(writer, array.view(f"V{array.itemsize}") if is_foreign else array)
+    file.flush()
 
 
 @contextmanager
@@ -66,12 +67,16 @@ def replacing(path: PathLike, *, binary: bool = False) -> Iterator[IO[Any]]:
             return
         target = Path(path).resolve()
         temporary = target.with_name(f".irkit-{secrets.token_hex(8)}.tmp")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise Error(f"cannot write {os.fspath(path)}: it is read-only")
         try:
             with temporary.open(f"x{mode}", encoding=encoding) as file:
                 yield file
             if target.exists():
                 shutil.copymode(target, temporary)
             temporary.replace(target)
+        except BrokenPipeError:
+            raise Error(f"{os.fspath(path)} was not written, since a pipe was closed") from None
         finally:
             temporary.unlink(missing_ok=True)
     except BrokenPipeError:

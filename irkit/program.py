@@ -18,13 +18,13 @@ from irkit.dialects.elements import Array
 from irkit.dialects.entry import functions, select_function
 from irkit.dialects.errors import Error, UnsupportedError, UsageError, clip, plural
 from irkit.dialects.provenance import position_of
-from irkit.dialects.text import Source, new_context, parse_module, print_module
+from irkit.dialects.text import Source, new_context, print_module
 from irkit.dialects.text.printer import spelling_named
 from irkit.entry_points import checked_arguments, packed_results
 from irkit.files import PathLike, replacing
 from irkit.interpreters.reference import Interpreter
 from irkit.pipeline import PassLike, resolve_passes, run_passes
-from irkit.reading import Choice, DumpFile, explained, read_source
+from irkit.reading import Choice, DumpFile, parse_source, read_source
 from irkit.tracing import Trace, Tracer
 from irkit.transforms.compile import Compile
 from irkit.transforms.export import Export
@@ -78,10 +78,7 @@ def _log(skipped: Diagnostic) -> None:
 
 def from_source(source: Source, weights: Weights | None, context: Context | None) -> "Program":
     context = context or new_context()
-    try:
-        module, syntax = parse_module(source, context)
-    except Error as error:
-        raise explained(error, source, context) from error.__cause__
+    module, syntax = parse_source(source, context)
     if weights is not None:
         bind_weights(module, _arrays(weights))
     return Program(module, syntax=syntax, context=context)

@@ -2,11 +2,13 @@
 
 import math
 import re
+from collections.abc import Callable
 
 import ml_dtypes
 import numpy as np
 from xdsl.ir import Attribute
 
+from irkit.array_files import read_array
 from irkit.dialects.diagnostics import note
 from irkit.dialects.elements import (
     ELEMENTS_BY_NAME,
@@ -22,10 +24,10 @@ from irkit.dialects.elements import (
 from irkit.dialects.errors import Error, clip, plural, suggestion
 from irkit.dialects.limits import require_memory
 from irkit.dialects.tensors import DYNAMIC, Shape, dtype_of, element_of, shape_of, shapes_agree
-from irkit.files import read_array
 
 _TYPED = re.compile(r"\s*((?:\d+x)*)([a-z][\w<>]*)\s*(?:=(.*))?", re.DOTALL | re.ASCII)
 _SUMMARY_ABOVE = 64
+_BF16 = np.dtype(ml_dtypes.bfloat16)
 
 
 def spell_type(shape: Shape, element: object) -> str:
@@ -42,7 +44,7 @@ def parse_value(text: str) -> Array:
         return read_array(text[1:])
     shown = clip(text, 40)
     if (match := _TYPED.fullmatch(text)) is None:
-        hint = f"; did you mean '@{text}'?" if text.endswith(".npy") else ""
+        hint = f"; did you mean '@{text}'?" if text.endswith((".npy", ".npz")) else ""
         raise Error(f"'{shown}' is no value, such as @x.npy or 2x2xf32=1,2,3,4{hint}")
     shape = tuple(map(int, match[1].split("x")[:-1]))
     if (element := ELEMENTS_BY_NAME.get(match[2])) is None:
@@ -127,7 +129,9 @@ def as_array(value: object, what: str) -> Array:
         raise Error(f"{what} is no array: {clip(str(error), 120)}") from None
 
 
-def conform(value: object, type: Attribute, what: str) -> Array:
+def conform(
+    value: object, type: Attribute, what: str, noting: Callable[[str], None] = note
+) -> Array:
     """The value as an array of that type, converted only if that loses no more than rounding."""
     dtype, wanted = dtype_of(type), spell_type(shape_of(type), element_of(type))
     array = native(as_array(value, what), dtype, what)
@@ -135,28 +139,40 @@ def conform(value: object, type: Attribute, what: str) -> Array:
         raise Error(f"{what} must be {wanted}, not {type_name(array)}")
     if array.dtype == dtype:
         return array
-    source, target = kind_of(array.dtype), kind_of(dtype)
-    if source in Kind.INEXACT and (
-        target not in Kind.INEXACT or (source, target) == (Kind.COMPLEX, Kind.FLOAT)
-    ):
+    if kind_of(array.dtype) is Kind.COMPLEX and kind_of(dtype) is not Kind.COMPLEX:
         raise Error(f"{what} must be {wanted}, not {type_name(array)}")
     require_memory(8 * array.size, f"converting {what}")
     converted = narrow(widen(array), dtype)
-    before, after = widen(array), widen(converted)
-    is_kept = (
-        np.isfinite(after) == np.isfinite(before) if target in Kind.INEXACT else after == before
-    )
-    if not np.all(is_kept):
-        raise Error(
-            f"{what} is {type_name(array)}, and has values that {element_of(type)} cannot hold"
-        )
-    note(f"{what} was converted from {element_type(array.dtype)} to {element_of(type)}")
+    if loss := _loss(array, converted):
+        raise Error(f"{what} must be {wanted}, not {type_name(array)}, which has {loss}")
+    noting(f"{what} was converted from {element_type(array.dtype)} to {element_of(type)}")
     return converted
 
 
+def _loss(array: Array, converted: Array) -> str | None:
+    before, after, element = widen(array), widen(converted), element_type(converted.dtype)
+    is_lost = after != before
+    if kind_of(converted.dtype) in Kind.INEXACT:
+        if converted.dtype == _BF16 and array.dtype in (np.uint16, np.int16) and is_lost.any():
+            return "integers that may be the bits of bf16; if so, save .view(ml_dtypes.bfloat16)"
+        # Rounding takes a tiny value to zero, but what it takes to zero altogether is lost.
+        if after.any():
+            stays_finite = np.isfinite(before) & np.isfinite(after)
+            is_lost &= ~(stays_finite | (np.isnan(before) & np.isnan(after)))
+    if not is_lost.any():
+        return None
+    first = _format_element(before.flat[int(np.argmax(is_lost))].item())
+    return f"values that {element} cannot hold, such as {first}"
+
+
 def native(array: Array, hint: DType, what: str) -> Array:
-    """In this machine's byte order. Raw bytes, as .npy holds bf16, are taken to be of `hint`."""
-    if array.dtype == np.dtype(f"V{hint.itemsize}"):
+    """In this machine's byte order, and with a type for the raw bytes that .npy holds bf16 as.
+
+    Raw pairs of bytes can only be bf16. Single ones are of `hint`, if numpy has no name for that.
+    """
+    if array.dtype == np.dtype("V2"):
+        return array.view(_BF16)
+    if array.dtype == np.dtype("V1") and hint.itemsize == 1 and hint.type.__module__ != "numpy":
         return array.view(hint)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))

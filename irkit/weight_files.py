@@ -13,6 +13,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from irkit.array_files import read_npz, refuse_pickle
 from irkit.dialects.elements import Array, DType
 from irkit.dialects.errors import Error, UsageError
 from irkit.files import PathLike, reading, write_array
@@ -39,13 +40,11 @@ def read_weights(path: PathLike) -> dict[str, Array]:
             head = file.read(9)
         if head[8:] == b"{":
             return _read_safetensors(path)
+        refuse_pickle(head, path)
         if not head.startswith(b"PK"):
             raise Error(f"{os.fspath(path)} is neither a .npz nor a .safetensors file")
-        with zipfile.ZipFile(path) as archive:
-            return {
-                entry.filename.removesuffix(".npy"): _member(archive, entry)
-                for entry in archive.infolist()
-            }
+        with Path(path).open("rb") as file:
+            return read_npz(file, path)
 
 
 def _read_safetensors(path: PathLike) -> dict[str, Array]:
@@ -65,11 +64,6 @@ def _read_safetensors(path: PathLike) -> dict[str, Array]:
     return arrays
 
 
-def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
-    with archive.open(entry) as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
 def require_weights_suffix(path: PathLike) -> None:
     if Path(path).suffix not in (".npz", ".safetensors"):
         raise UsageError(
@@ -81,9 +75,11 @@ def write_weights(file: IO[bytes], path: PathLike, weights: Mapping[str, Array])
     """The format is that of the suffix of `path`."""
     if Path(path).suffix == ".safetensors":
         file.write(safetensors.numpy.save(dict(weights)))
+        file.flush()
         return
     # `np.savez` takes the names as keywords, and so cannot store one called "file".
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in weights.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 write_array(member, array)
+    file.flush()

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import flow, hlo
-from irkit.dialects.diagnostics import warn
+from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, Kind, kind_of
 from irkit.dialects.entry import default_functions
 from irkit.dialects.errors import Error, clip, plural, suggestion
@@ -80,6 +80,7 @@ def bind_weights(module: ModuleOp, weights: Mapping[str, Array]) -> None:
     if 0 < len(left) < len(placeholders):
         names = clip(", ".join(name for name, _ in left), 200)
         warn(f"the weights leave {plural(len(left), 'variable')} at a splat value: {names}")
+    binder.note_conversions()
     binder.warn_of_unused()
 
 
@@ -94,6 +95,7 @@ class _Binder:
         self.hint = ""
         self._weights = weights
         self._offered: list[str] = []
+        self._conversions: list[str] = []
 
     def take(
         self, names: list[str], type: Attribute, node: Operation | BlockArgument
@@ -106,10 +108,16 @@ class _Binder:
         try:
             if not is_static(type):
                 raise Error(f"the weight '{name}' is for a {type}, which is not static")
-            return from_numpy(conform(self._weights[name], type, f"the weight '{name}'"), type)
+            what, noting = f"the weight '{name}'", self._conversions.append
+            return from_numpy(conform(self._weights[name], type, what, noting), type)
         except Error as error:
             error.position = origin_of(node).position
             raise
+
+    def note_conversions(self) -> None:
+        if self._conversions:
+            more = len(self._conversions) - 1
+            note(self._conversions[0] + (f", and {more:,} more to their types" if more else ""))
 
     def warn_of_unused(self) -> None:
         names = list(self.unused)

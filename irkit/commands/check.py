@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 from irkit.checking import Verdict, check_file
 from irkit.commands.common import Command, Reader, compile_pipeline, describe_unexpected
@@ -40,6 +41,12 @@ def _check(options: argparse.Namespace) -> int:
         except Exception as error:  # one file must not keep the others from being checked
             verdict = Verdict("FAIL", path, describe_unexpected(error))
         totals[verdict.status] += 1
-        print(verdict, flush=True)
-    print(f"{totals['PASS']} passed, {totals['FAIL']} failed, {totals['UNSUPPORTED']} unsupported")
+        _say(str(verdict))
+    _say(f"{totals['PASS']} passed, {totals['FAIL']} failed, {totals['UNSUPPORTED']} unsupported")
     return int(totals["PASS"] < totals.total())
+
+
+def _say(line: str) -> None:
+    """The exit status speaks for every file, even once the reader of these lines has gone."""
+    with suppress(BrokenPipeError):
+        print(line, flush=True)

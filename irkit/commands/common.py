@@ -1,11 +1,13 @@
 """What the commands share: their flags, their messages and their exit status."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 from irkit.commands.limits import add_limit_flags, limited_by
 from irkit.dialects.diagnostics import Diagnostic, handled_by
@@ -166,6 +168,7 @@ class Command(argparse.ArgumentParser):
     def run(self, body: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
         options = self.parse(argv)
         body = self._list_dumps if getattr(options, "list_dumps", False) else body
+        status = 0
         try:
             show = partial(self.show, remarks=getattr(options, "remarks", False))
             with limited_by(options), handled_by(show):
@@ -176,9 +179,7 @@ class Command(argparse.ArgumentParser):
             self.show(Diagnostic("error", error.message, error.position))
             return 2 if isinstance(error, UsageError) else 1
         except BrokenPipeError:
-            # The reader has all that it wants. Python would complain again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 0
+            return status  # the reader has all that it wants
         except KeyboardInterrupt:
             return 130
         except Exception as error:
@@ -186,18 +187,33 @@ class Command(argparse.ArgumentParser):
                 raise
             self.show(Diagnostic("error", describe_unexpected(error)))
             return 1
+        finally:
+            _settle(sys.stdout)
 
     def show(self, diagnostic: Diagnostic, *, remarks: bool = False) -> None:
         if diagnostic.severity != "remark" or remarks:
             prefix = "" if diagnostic.position else f"{self.prog}: "
-            print(f"{prefix}{diagnostic}", file=sys.stderr)
+            with suppress(OSError):  # that nobody listens is no reason to stop
+                print(f"{prefix}{diagnostic}", file=sys.stderr)
+            _settle(sys.stderr)
+
+
+def _settle(stream: IO[str] | None) -> None:
+    """Drop what a closed pipe or a full disk will not take, or Python complains as it exits."""
+    if stream is None:
+        return
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def describe_unexpected(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory"
     if isinstance(error, OSError):
-        return error.strerror or str(error)
+        is_full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+        return f"{'cannot write the output: ' * is_full}{error.strerror or error}"
     cause = f"{type(error).__name__}: {clip(str(error), 200)}"
     return f"internal error: {cause} (IRKIT_TRACEBACK=1 shows where)"
 

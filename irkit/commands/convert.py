@@ -10,7 +10,7 @@ from irkit.dialects.errors import Error
 from irkit.files import reading, replacing
 from irkit.progress import progress
 from irkit.reading.decoding import decoded, read_bytes
-from irkit.reading.foreign import Format, binary_format, is_hlo_text
+from irkit.reading.foreign import Format, binary_format, hlo_module_in, is_hlo_text
 
 _COMMAND = Command(
     "python -m irkit.convert", __doc__, "python -m irkit.convert model.mlirbc -o model.mlir"
@@ -32,6 +32,14 @@ def _convert(options: argparse.Namespace) -> int:
     if (format := binary_format(data)) is None:
         text = decoded(data, name)
         data, format = text.encode(), Format.HLO_TEXT if is_hlo_text(text) else None
+        if format and "constant({...})" in text:
+            # XLA's parser would take them for zeros.
+            raise Error(
+                f"{name} leaves out its large constants, as {{...}}; "
+                "dump it again with --xla_dump_large_constants or --xla_dump_hlo_as_proto"
+            )
+        if not format and "vhlo." not in text:
+            raise Error(f"{name} is text, but neither HLO nor VHLO, so there is nothing to convert")
     with progress(f"converting {name}"), reading(name, format.value if format else "VHLO text"):
         text = _stablehlo(data, format)
     with replacing(options.output) as file:
@@ -47,6 +55,8 @@ def _stablehlo(data: bytes, format: Format | None) -> str:
     if format is Format.HLO_TEXT:
         hlo = import_module("jaxlib.xla_client").hlo.hlo_module_from_text(data.decode())
         data = hlo.as_serialized_hlo_module_proto()
+    if format is Format.HLO_PROTO:
+        data = hlo_module_in(data)
     if format in (Format.HLO_TEXT, Format.HLO_PROTO):
         data = converters.hlo_to_stablehlo(data)
     with import_module("jax.interpreters.mlir").make_ir_context() as context:

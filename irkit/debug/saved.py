@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from xdsl.dialects import func
 
+from irkit.array_files import read_array
 from irkit.debug.blame import rescales, suspects
 from irkit.debug.explanation import Comparison, found_at, placed
 from irkit.debug.graph import Node
@@ -21,7 +22,7 @@ from irkit.dialects.elements import Array
 from irkit.dialects.errors import Error, clip, plural
 from irkit.dialects.tensors import dtype_of
 from irkit.entry_points import inputs_of
-from irkit.files import read_array, reading
+from irkit.files import reading
 from irkit.interpreters.reference.steps import ops_of
 from irkit.trace_files import read_index
 from irkit.tracing import Tracer

@@ -7,6 +7,6 @@ line or column, so errors point into the user's own file.
 
 from irkit.reading.dump_file import Choice, DumpFile, read_dumps, read_source
 from irkit.reading.dumps import Dump
-from irkit.reading.failures import explained
+from irkit.reading.failures import parse_source
 
-__all__ = ["Choice", "Dump", "DumpFile", "explained", "read_dumps", "read_source"]
+__all__ = ["Choice", "Dump", "DumpFile", "parse_source", "read_dumps", "read_source"]

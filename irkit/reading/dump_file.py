@@ -89,7 +89,7 @@ class DumpFile:
             flag = f" ({dump.pass_flag})" if dump.pass_flag else ""
             facts = str(dump.number), f"line {dump.line}", describe_size(dump.size)
             rows.append((*facts, self._contents(dump), dump.title + flag))
-        widths = [max(len(row[column]) for row in rows) for column in range(4)]
+        widths = [max(len(row[column]) for row in rows) for column in range(4) if rows]
         for *cells, title in rows:
             aligned = map(format, cells, map("{}{}".format, "><><", widths))
             yield printable("  ".join([*aligned, title]).rstrip())
@@ -133,6 +133,9 @@ class DumpFile:
             first = next((item.start for item in self._items if item.kind is Kind.PROSE), 0)
             message = "found no MLIR in this text: no line starts a module, a function or an op"
             raise Error(message, self._source.position(first))
+        if Kind.DEFINITION in marks and self._source.text.startswith("#loc"):
+            end = self._source.position(len(self._source.text.rstrip()))
+            raise Error("the text is cut off: no op follows its locations", end)
         return self._select([(0, len(self._source.text))])
 
     def _only(self) -> Dump:

@@ -3,26 +3,27 @@
 import re
 
 from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
 
-from irkit.dialects.errors import Error, UnsupportedError, clip
+from irkit.dialects.errors import Error, Position, UnsupportedError, clip
 from irkit.dialects.limits import LimitError
-from irkit.dialects.text import Source
-from irkit.reading.brackets import STRING, content_end, line_start, scan
-from irkit.reading.foreign import conversion
+from irkit.dialects.provenance import position_of
+from irkit.dialects.text import Source, parse_module
+from irkit.reading.brackets import STRING, content_end, line_end, line_start, scan
+from irkit.reading.foreign import conversion, torch_conversion
 from irkit.reading.items import statements
-from irkit.reading.lines import Kind, essence
+from irkit.reading.lines import Kind, essence, kind_of
 
 _EARLIER = "take the StableHLO that went into the compiler, or an earlier dump of its log"
-_TORCH_MLIR = "torch-mlir-opt converts it to StableHLO, with the passes that docs/inputs.md lists"
 _UNREAD = {
-    "vhlo": ("VHLO, the portable form of StableHLO", ""),
-    "torch": ("the torch dialect of torch-mlir", _TORCH_MLIR),
-    "flow": ("today's IREE flow and util dialects", _EARLIER),
-    "stream": ("IREE's stream dialect", _EARLIER),
-    "util": ("today's IREE util dialect", _EARLIER),
-    "vm": ("IREE's vm dialect", _EARLIER),
-    "linalg": ("the linalg dialect", _EARLIER),
-    "tosa": ("the tosa dialect", _EARLIER),
+    "vhlo": "VHLO, the portable form of StableHLO",
+    "torch": "the torch dialect of torch-mlir",
+    "flow": "today's IREE flow and util dialects",
+    "stream": "IREE's stream dialect",
+    "util": "today's IREE util dialect",
+    "vm": "IREE's vm dialect",
+    "linalg": "the linalg dialect",
+    "tosa": "the tosa dialect",
 }
 """Of several in one text, the first here tells its stage."""
 
@@ -34,15 +35,27 @@ _OP_OR_TYPE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _OP_NAME = re.compile(r'(?:%[^=]*+=\s*+)?"?([\w.]++)(?:(?: \w++)*+ (@[\w$.-]++))?')
-_CLOSER = re.compile(r"\}\)?(?: ?(?:loc\(|:).*)?")
+_CLOSER = re.compile(r"\}\)?(?: ?(?:loc\(|:).*[)>])?")
 _LOCATION = re.compile(r"#loc\d*+\b")
 
 
-def explained(error: Error, source: Source, context: Context) -> Error:
-    """That the text is cut off, or of a dialect that irkit does not read; else `error` itself."""
-    if isinstance(error, LimitError):
-        return error
-    return _cut_off(error, source) or _unread_dialect(error, source, context) or error
+def parse_source(source: Source, context: Context) -> tuple[ModuleOp, str]:
+    """As `parse_module`, but a text that is cut off, or of another dialect, is called that."""
+    try:
+        module, syntax = parse_module(source, context)
+    except LimitError:
+        raise
+    except Error as error:
+        if cause := _cut_off(error, source) or _unread_dialect(error, source, context):
+            raise cause from None
+        raise
+    # xDSL parses some of linalg, but nothing here could run it or count its work.
+    is_loaded = any(dialect.name == "linalg" for dialect in context.loaded_dialects)
+    if is_loaded and not context.allow_unregistered:
+        for op in module.walk():
+            if op.dialect_name() == "linalg" and (position := position_of(op)):
+                raise _unread(op.name, source, position)
+    return module, syntax
 
 
 def _cut_off(error: Error, source: Source) -> Error | None:
@@ -53,7 +66,7 @@ def _cut_off(error: Error, source: Source) -> Error | None:
     end = content_end(text, 0, len(text))
     last = code[-1]
     if last.is_whole:
-        return _lost_locations(error, source, end)
+        return _lost_locations(error, source, end) or _half_a_word(error, source)
     scanned = scan(text, last.start, end)
     while scanned.is_whole and scanned.stop < end:
         scanned = scan(text, scanned.stop, end)
@@ -63,14 +76,20 @@ def _cut_off(error: Error, source: Source) -> Error | None:
     in_string = text[innermost] == '"' and innermost >= last_line
     if scanned.stop < end and not in_string:
         return None
-    is_closing = _CLOSER.fullmatch(essence(text, last_line, end))
-    if in_string and is_closing:
+    at_end = error.position is not None and error.position.line == source.line_at(end - 1)
+    may_be_slip = not (in_string or at_end or isinstance(error, UnsupportedError))
+    if may_be_slip and _has_last_brace(text, scanned.open[0], end):
         return None
-    if is_closing and _indent(text, last_line) <= _indent(text, line_start(text, scanned.open[0])):
-        at_end = error.position is not None and error.position.line == source.line_at(end - 1)
-        if not (at_end or isinstance(error, UnsupportedError)):
-            return None  # the text has its end, and a brace is missing further up
     return Error(f"the text is cut off: {_left_open(source, scanned.open)}", source.position(end))
+
+
+def _has_last_brace(text: str, first_brace: int, end: int) -> bool:
+    """If the text ends as a whole one does, the brace that it lacks belongs further up."""
+    start = line_start(text, end - 1)
+    while start and kind_of(essence(text, start, end)) in (Kind.DEFINITION, Kind.COMMENT):
+        start, end = line_start(text, start - 1), start
+    is_outermost = _indent(text, start) <= _indent(text, line_start(text, first_brace))
+    return is_outermost and _CLOSER.fullmatch(essence(text, start, end)) is not None
 
 
 def _indent(text: str, start: int) -> int:
@@ -82,14 +101,16 @@ def _left_open(source: Source, open: tuple[int, ...]) -> str:
     """`a string of hal.executable.binary (line 9) is never closed, in module (line 1)`."""
     text, innermost = source.text, open[-1]
     starts = {source.line_at(at): at for at in open}
-    ops = [f"{_op_at(text, at)} (line {line})" for line, at in reversed(starts.items())]
+    inward = list(starts.items())
+    shown = [*reversed(inward[-2:]), *inward[:-2][:1]]
+    ops = [f"{_op_at(text, at)} (line {line})" for line, at in shown]
     what = "a string" if text[innermost] == '"' else f"the '{text[innermost]}'"
-    around = "".join(f", in {op}" for op in ops[1:2] + ops[2:][-1:])
+    around = "".join(f", in {op}" for op in ops[1:])
     return f"{what} of {ops[0]} is never closed{around}"
 
 
 def _op_at(text: str, offset: int) -> str:
-    line = essence(text, line_start(text, offset), offset + 3)
+    line = essence(text, line_start(text, offset), line_end(text, offset))
     if line.startswith("{-#"):
         return "the resources"
     op = _OP_NAME.match(line)
@@ -101,10 +122,24 @@ def _lost_locations(error: Error, source: Source, end: int) -> Error | None:
     used = _LOCATION.search(error.message) or (
         error.position and _LOCATION.match(error.position.excerpt, error.position.caret)
     )
-    if not used or "defined" not in error.message or f"{used[0]} =" in source.text:
+    if (
+        not used
+        or "defined" not in error.message
+        or re.search(rf"{used[0]} *= *loc\(", source.text)
+    ):
         return None
     message = f"the text is cut off among its locations, before the definition of {used[0]}"
     return Error(message, source.position(end))
+
+
+def _half_a_word(error: Error, source: Source) -> Error | None:
+    """A complaint about the very last word of a text that no newline ends."""
+    position, last_line = error.position, source.line_at(len(source.text))
+    if position is None or position.line != last_line or "cut off" in error.message:
+        return None
+    if not re.fullmatch(r"[\w.@#%-]++", position.excerpt[position.caret :]):
+        return None
+    return type(error)(f"the text seems cut off in this word: {error.message}", position)
 
 
 def _unread_dialect(error: Error, source: Source, context: Context) -> Error | None:
@@ -113,13 +148,19 @@ def _unread_dialect(error: Error, source: Source, context: Context) -> Error | N
         if match["name"]:
             first.setdefault(match["name"].partition(".")[0], match)
     excerpt = error.position.excerpt if error.position else ""
-    for dialect, (what, way) in _UNREAD.items():
+    for dialect in _UNREAD:
         # What xDSL or a plugin reads, or what the user asked to keep, is not to blame unseen.
         may_parse = context.allow_unregistered or (
             dialect != "flow" and dialect in context.registered_dialect_names
         )
         if dialect in first and (not may_parse or f"{dialect}." in excerpt + error.message):
-            message = f"'{first[dialect]['name']}' is of {what}, which irkit does not read yet"
             position = source.position(first[dialect].start("name"))
-            return UnsupportedError(f"{message}; {way or conversion(source.name)}", position)
+            return _unread(first[dialect]["name"], source, position)
     return None
+
+
+def _unread(name: str, source: Source, position: Position) -> Error:
+    dialect = name.partition(".")[0]
+    ways = {"vhlo": conversion(source.name), "torch": torch_conversion(source)}
+    message = f"'{name}' is of {_UNREAD[dialect]}, which irkit does not read yet"
+    return UnsupportedError(f"{message}; {ways.get(dialect, _EARLIER)}", position)

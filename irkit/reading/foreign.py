@@ -23,13 +23,17 @@ class Format(Enum):
 _BYTECODE = b"ML\xefR"
 _HLO_TEXT = re.compile(r"\s*+(?:HloModule \S|ENTRY [%\w.-]++ [({])")
 _HLO_PROTO = re.compile(rb"(?s)\n.[\w.-]{1,127}\x12.[\w.-]{1,127}\x1a")
+_TORCH_MLIR = (
+    "torch-mlir-opt --{}-to-torch-backend-pipeline "
+    "--torch-backend-to-stablehlo-backend-pipeline -o model.mlir"
+)
 _WEIGHTS = "give it with --weights, beside a program"
 _OTHERS = (
     (
         # The version of the format, then the producer, the domain or the graph.
         rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]",
-        "an ONNX model, which irkit does not read; torch-mlir converts it to StableHLO, with "
-        "torch-mlir-import-onnx and then the passes that docs/inputs.md lists",
+        "an ONNX model, not MLIR text; with torch-mlir and onnx installed, this converts it: "
+        f"torch-mlir-import-onnx FILE | {_TORCH_MLIR.format('torch-onnx')}",
     ),
     (
         rb"(?s)PK\x03\x04.{26}module\.fb|.{4,8}IREE",
@@ -47,8 +51,18 @@ _OTHERS = (
 _SHOWN_FILES = 3
 
 
+def _as_argument(name: str) -> str:
+    return "FILE" if name.startswith("<") or len(name) > 150 else shlex.quote(name)
+
+
+def torch_conversion(source: Source) -> str:
+    origin = "torch-onnx" if "torch.onnx_meta" in source.text else "torchdynamo-export"
+    line = f"{_TORCH_MLIR.format(origin)} {_as_argument(source.name)}"
+    return f"with torch-mlir installed, this converts it: {line}"
+
+
 def conversion(name: str) -> str:
-    file = "FILE" if name.startswith("<") or len(name) > 200 else shlex.quote(name)
+    file = _as_argument(name)
     return f"with JAX installed, this converts it: python -m irkit.convert {file} -o model.mlir"
 
 
@@ -58,9 +72,16 @@ def binary_format(data: bytes) -> Format | None:
     # A flatbuffer starts with the offset of its root, and this one holds a portable module.
     if data[2:4] == b"\0\0" and re.search(rb"(?s)ML\xefR.StableHLO_v", data):
         return Format.EXPORT
-    # A dump wraps the module in a message of its own.
-    is_wrapped = data.startswith(b"\n") and any(_HLO_PROTO.match(data, at) for at in range(2, 7))
-    return Format.HLO_PROTO if is_wrapped or _HLO_PROTO.match(data) else None
+    return Format.HLO_PROTO if _HLO_PROTO.match(hlo_module_in(data[:1024])) else None
+
+
+def hlo_module_in(data: bytes) -> bytes:
+    """A dump of XLA's has the module as its first field, after a length of seven bits a byte."""
+    field = re.match(rb"\n([\x80-\xff]{0,5}[\0-\x7f])", data)
+    if field is None or not _HLO_PROTO.match(data, field.end()):
+        return data
+    size = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(field[1]))
+    return data[field.end() : field.end() + size]
 
 
 def refuse_binary(data: bytes, name: str, *, is_text: bool) -> None:
@@ -68,7 +89,7 @@ def refuse_binary(data: bytes, name: str, *, is_text: bool) -> None:
         raise UnsupportedError(f"{name} is {format.value}, not MLIR text; {conversion(name)}")
     for magic, what in _OTHERS:
         if (not is_text or data[:1] == b"\x08") and re.match(magic, data):
-            raise UnsupportedError(f"{name} is {what}")
+            raise UnsupportedError(f"{name} is {what.replace('FILE', _as_argument(name))}")
     if not is_text:
         raise Error(f"{name} is not text, nor any binary format that irkit knows")
 
@@ -85,7 +106,8 @@ def refuse_hlo_text(source: Source) -> NoReturn:
 def refuse_folder(folder: Path) -> NoReturn:
     """XLA's folder has the StableHLO of each module, or, from older versions, only its HLO."""
     programs = sorted([*folder.glob("*.mlir"), *folder.glob("module_*/*.mlir")])
-    hlo = sorted(folder.glob("module_*before_optimizations.txt"))
+    hlo = sorted(folder.glob("module_*before_optimizations.hlo.pb"))  # it has every constant
+    hlo = hlo or sorted(folder.glob("module_*before_optimizations.txt"))
     is_dump = any(folder.glob("module_[0-9]*"))
     what = f"{folder} is {'an XLA dump folder' if is_dump else 'a folder'}"
     if programs:
@@ -93,5 +115,5 @@ def refuse_folder(folder: Path) -> NoReturn:
         more = f" or one of {len(programs) - len(names):,} more" if programs[len(names) :] else ""
         what += f"; name a program in it: {', '.join(names)}{more}"
     elif hlo:
-        what += f", in which each module is HLO text; {conversion(str(hlo[0]))}"
+        what += f", in which each module is HLO; {conversion(str(hlo[0]))}"
     raise (UnsupportedError if is_dump else Error)(what)

@@ -48,7 +48,7 @@ def test_a_wrong_value_is_an_error_that_says_why(text, complaint):
 
 def test_a_pickle_is_never_loaded(tmp_path):
     np.save(tmp_path / "x.npy", np.array([{}]), allow_pickle=True)
-    with pytest.raises(irkit.Error, match=r"as a \.npy file"):
+    with pytest.raises(irkit.Error, match="a pickle, which irkit never loads"):
         parse_value(f"@{tmp_path}/x.npy")
 
 
