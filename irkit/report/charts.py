@@ -137,7 +137,7 @@ def roofline(rows: Sequence[schema.Dispatch], roof: Roof, width: int) -> Markup:
     slope = f"rotate({math.degrees(math.atan2(y1 - y0, x1 - x0)):.1f} {x0:.1f} {y0:.1f})"
     rate = f"{units.ratio(roof.gigabytes_per_second)} GB/s"
     marks.append(tag("text.label", rate, x=x0 + 24, y=y0 - 10, transform=slope))
-    grid = _grid(x, y, _decades(x), _decades(y))
+    grid = _grid(x, y, _log_ticks(x), _log_ticks(y))
     return _chart(width, "FLOP/byte", "GFLOP/s", [*grid, *marks], "Roofline")
 
 
@@ -145,10 +145,11 @@ def _log_axis(values: Sequence[float], start: float, stop: float) -> _Axis:
     return _Axis(math.log10(min(values)) - 0.15, math.log10(max(values)) + 0.15, start, stop)
 
 
-def _decades(axis: _Axis) -> dict[float, str]:
-    return {
-        power: f"{10.0**power:g}" for power in range(math.ceil(axis.low), math.floor(axis.high) + 1)
-    }
+def _log_ticks(axis: _Axis) -> dict[float, str]:
+    steps = (1, 2, 5) if axis.high - axis.low < 2 else (1,)
+    powers = range(math.floor(axis.low), math.ceil(axis.high))
+    ticks = {math.log10(s) + power: f"{s * 10.0**power:g}" for power in powers for s in steps}
+    return {place: label for place, label in ticks.items() if axis.low <= place <= axis.high}
 
 
 def _decimal_step(least: float) -> int:

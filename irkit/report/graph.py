@@ -101,6 +101,11 @@ def _edges(layout: Layout, sources: Sequence[Sequence[int]], dispatches: range) 
     def index(node: int) -> int | None:
         return node - dispatches.start if node in dispatches else None
 
+    readers = [list[str]() for _ in sources]
+    for node in dispatches:
+        for source in sources[node]:
+            if layout.rows[node] > layout.rows[source] + 1:
+                readers[source].append(str(index(node)))
     for node, trunk in enumerate(layout.trunks):
         if trunk:
             row = layout.rows[node]
@@ -108,7 +113,7 @@ def _edges(layout: Layout, sources: Sequence[Sequence[int]], dispatches: range) 
             for before, x in zip([layout.xs[node], *trunk], trunk, strict=False):
                 row += 1
                 path += f"{_curve(before, x, row)}v{_HEIGHT}"
-            yield tag("path", d=path, data_from=index(node))
+            yield tag("path", d=path, data_from=index(node), data_to=" ".join(readers[node]))
     for node, own in enumerate(sources):
         x, row = layout.xs[node], layout.rows[node]
         for source in own:

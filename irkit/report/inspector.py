@@ -40,6 +40,7 @@ def inspector(report: schema.Report, costs: Sequence[float], listings: Sequence[
             _facts(row, columns, offsets[row.index]),
             _part("IR", tag("pre.ir", map(_line, listings[row.index].split("\n")))),
             _part("Fuses", (tag("span.chip", name) for name in row.fused_ops[:_MOST_LISTED])),
+            _part("Source names", (tag("div.names", n) for n in row.source_names[:_MOST_LISTED])),
             _part("Reads", _tensors(row.inputs)),
             _part("Writes", _tensors(row.outputs)),
             _part("Reads from", _links(rows, row.reads_dispatches)),
@@ -65,14 +66,14 @@ def _heading(row: schema.Dispatch) -> Markup:
         )
     )
     place = " · ".join(filter(None, (f"#{row.index}", row.position)))
-    names = ", ".join(row.source_names[:_MOST_LISTED])
+    source = tables.source_of(row)
     title = tag(
         "div", tag("h2", swatch(row.kind), tag("span", row.kernel)), tag("p.caption", place)
     )
     return tag(
         "div",
         tag("header", title, tag("div.tools", buttons)),
-        tag("p.names", names) if names else None,
+        tag("p.layer", source) if source else None,
     )
 
 

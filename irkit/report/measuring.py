@@ -15,9 +15,9 @@ from irkit.report import schema
 from irkit.report.dataflow import Step
 from irkit.transforms.compile import Compile
 
-_MATRIX_SIDE = 640
+_MATRIX_SIDE = 384
 _STREAMED_BYTES = 64 << 20
-_TRIALS = 4
+_TRIALS = 32
 
 
 def add_profile(
@@ -38,24 +38,29 @@ def add_profile(
 
 def peak_gflops(threads: int) -> float:
     """Of f32 matrix products, one to a thread as in the engine."""
-    matrix = np.ones((_MATRIX_SIDE, _MATRIX_SIDE), np.float32)
+    matrix, *products = np.ones((threads + 1, _MATRIX_SIDE, _MATRIX_SIDE), np.float32)
     with blas.on_one_thread():
-        seconds = _least_seconds(lambda _: matrix @ matrix, threads)
-    return threads * 2 * _MATRIX_SIDE**3 / seconds / 1e9
+        rate = _rate(lambda thread, _: np.matmul(matrix, matrix, products[thread]), threads)
+    return rate * 2 * _MATRIX_SIDE**3 / 1e9
 
 
 def bandwidth(threads: int) -> float:
-    """GB/s read and written, in copies that are larger than most caches."""
-    source, target = np.ones((2, threads, _STREAMED_BYTES // threads), np.uint8)
-    seconds = _least_seconds(lambda part: np.copyto(target[part], source[part]), threads)
-    return 2 * source.nbytes / seconds / 1e9
+    """GB/s read and written, in copies that together are larger than most caches."""
+    piece = _STREAMED_BYTES // threads // _TRIALS
+    source, target = np.ones((2, threads, _TRIALS, piece), np.uint8)
+    return _rate(lambda *at: np.copyto(target[at], source[at]), threads) * 2 * piece / 1e9
 
 
-def _least_seconds(work: Callable[[int], object], threads: int) -> float:
-    times: list[float] = []
-    with ThreadPoolExecutor(threads) as pool:
-        for _ in range(_TRIALS):
+def _rate(work: Callable[[int, int], object], threads: int) -> float:
+    """Calls a second, on all threads. Trials are short, so that some escape any interruption."""
+
+    def own_rate(thread: int) -> float:
+        times: list[float] = []
+        for trial in range(_TRIALS):
             start = perf_counter()
-            list(pool.map(work, range(threads)))
+            work(thread, trial)
             times.append(perf_counter() - start)
-    return min(times)
+        return 1 / sorted(times)[_TRIALS // 4]
+
+    with ThreadPoolExecutor(threads) as pool:
+        return sum(pool.map(own_rate, range(threads)))

@@ -103,7 +103,7 @@ function setUpInspector(reveal) {
       line.replaceWith(highlighted(line.textContent));
     }
     byId("inspector").scrollTop = 0;
-    const marks = all(`[data-dispatch="${index}"], [data-from="${index}"], [data-to="${index}"]`);
+    const marks = all(`[data-dispatch="${index}"], [data-from="${index}"], [data-to~="${index}"]`);
     for (const mark of marks) mark.classList.add("selected");
     reveal(marks.find((mark) => mark.classList.contains("node")));
   }

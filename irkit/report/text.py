@@ -47,7 +47,9 @@ def _sections(report: schema.Report) -> Iterator[tuple[str, list[str]]]:
 
 
 def _table(columns: Sequence[Column], records: Sequence[object]) -> list[str]:
-    rows = [[clip(column.cell(record), _WIDEST_CELL) for column in columns] for record in records]
+    """The last column pads no other, so it is never clipped."""
+    *inner, last = columns
+    rows = [[*(clip(c.cell(r), _WIDEST_CELL) for c in inner), last.cell(r)] for r in records]
     alignment = "".join(">" if column.show else "<" for column in columns)
     return units.columns([[column.title for column in columns], *rows], alignment) if rows else []
 
