@@ -116,7 +116,9 @@ class _Analyser:
         self._sources = SourceNames(self._module)
         absent = 0 if request.profile else supply_stand_ins(self._module)
         if absent:
-            self._note(f"compiled with stand-ins for {plural(absent, 'weight')} elided or stored apart")
+            self._note(
+                f"compiled with stand-ins for {plural(absent, 'weight')} elided or stored apart"
+            )
         syntax = request.listing_syntax if is_detailed else None
         self._lister = Lister(syntax, 0 if absent else _SHOWN_ELEMENTS) if syntax else None
         show = request.show if is_detailed else lambda diagnostic: None

@@ -7,9 +7,11 @@ from time import perf_counter
 import numpy as np
 from xdsl.dialects import func
 
-from irkit.dialects.tensors import shape_of
-from irkit.entry_points import inputs_of, with_random_rest
+from irkit.dialects.tensors import is_static, shape_of
+from irkit.entry_points import result_types, with_random_rest
 from irkit.interpreters.engine import blas
+from irkit.interpreters.reference.tuples import flatten
+from irkit.profile_text import batch_size
 from irkit.profiling import profile_launches
 from irkit.report import schema
 from irkit.report.dataflow import Step
@@ -24,13 +26,17 @@ def add_profile(
     report: schema.Report, entry: func.FuncOp, steps: Sequence[Step], pipeline: Compile
 ) -> None:
     threads = pipeline.target().threads
-    profile = profile_launches(entry, with_random_rest(entry, [], seed=0), threads=threads)
+    arguments = with_random_rest(entry, [], seed=0)
+    profile = profile_launches(entry, arguments, threads=threads)
     for row, step in zip(report.dispatches, steps, strict=True):
         timing = profile.rows.get(step.op)
         row.seconds = timing.seconds if timing else 0.0
         if timing and timing.seconds and row.flops:
             row.gflops = row.flops * timing.calls / timing.seconds / 1e9
-    batch = next((shape[0] for input in inputs_of(entry) if (shape := shape_of(input.type))), 1)
+    results = [
+        np.broadcast_to(0, shape_of(type)) for type in filter(is_static, result_types(entry))
+    ]
+    batch = batch_size(list(flatten(arguments)), results)
     total = profile.total_seconds
     overhead = total - sum(row.seconds or 0 for row in report.dispatches)
     report.profile = schema.Profile(profile.runs, threads, batch, batch / total, total, overhead)

@@ -11,11 +11,16 @@ from irkit.report.layout import lay_out, rows_of
 @pytest.mark.parametrize("seed", range(5))
 def test_edges_lead_down_and_nothing_in_a_row_overlaps(seed):
     rng = np.random.default_rng(seed)
-    sources = [sorted(set(rng.integers(0, n, rng.integers(3)).tolist())) if n else [] for n in range(80)]
+    sources = [
+        sorted(set(rng.integers(0, n, rng.integers(3)).tolist())) if n else [] for n in range(80)
+    ]
     widths = rng.integers(40, 300, 80).tolist()
     layout = lay_out(widths, rows_of(sources), sources)
     assert all(layout.rows[s] < layout.rows[node] for node, own in enumerate(sources) for s in own)
-    spans = [(row, x - w / 2, x + w / 2) for row, x, w in zip(layout.rows, layout.xs, widths, strict=True)]
+    spans = [
+        (row, x - w / 2, x + w / 2)
+        for row, x, w in zip(layout.rows, layout.xs, widths, strict=True)
+    ]
     for row, trunk in zip(layout.rows, layout.trunks, strict=True):
         spans += [(below, x, x) for below, x in enumerate(trunk, row + 1)]
     for left, right in itertools.pairwise(sorted(spans)):
@@ -42,6 +47,16 @@ def test_markup_escapes_text_and_attributes_but_not_markup():
 
 
 def test_figures_keep_three_digits():
-    assert list(map(units.count, (999, 1000, 999_499, 999_500))) == ["999", "1.00 k", "999 k", "1.00 M"]
-    assert list(map(units.size, (0, 1536, 90 << 20, 10**400))) == ["0 B", "1.50 KiB", "90.0 MiB", "over 999 EiB"]
+    assert list(map(units.count, (999, 1000, 999_499, 999_500))) == [
+        "999",
+        "1.00 k",
+        "999 k",
+        "1.00 M",
+    ]
+    assert list(map(units.size, (0, 1536, 90 << 20, 10**400))) == [
+        "0 B",
+        "1.50 KiB",
+        "90.0 MiB",
+        "over 999 EiB",
+    ]
     assert list(map(units.duration, (1.5e-5, 0.0123, 2))) == ["0.015 ms", "12.3 ms", "2.00 s"]

@@ -126,7 +126,16 @@ def test_names_from_the_input_are_shown_as_text(visit):
     page.click(".node")
     page.click("#diff .fold")
     page.hover(".point")
-    for shown in ("h1", ".node", "tbody", "#opened h2", "#opened .names >> nth=1", ".ir", "#diff", "#tip"):
+    for shown in (
+        "h1",
+        ".node",
+        "tbody",
+        "#opened h2",
+        "#opened .names >> nth=1",
+        ".ir",
+        "#diff",
+        "#tip",
+    ):
         assert HOSTILE in page.text_content(shown)
     assert page.text_content(".file") == "<i>.mlir"
     assert '"><b onclick=x>' in page.text_content("#opened .layer")

@@ -67,6 +67,12 @@ def test_each_figure_of_a_small_model(report):
     assert [(b["first_dispatch"], b["last_dispatch"]) for b in found["buffers"]] == [(0, 1), (1, 1)]
 
 
+def test_the_report_is_of_what_the_passes_give(report):
+    found = report("model.mlir", *FOUR, "--pass", "convert-precision{to=bf16}")
+    assert found["parameter_bytes"] == 2 * (8 * 16 + 16 * 16)
+    assert {row["precision"] for row in found["dispatches"] if row["macs"]} == {"bf16"}
+
+
 def test_the_lower_bound_counts_an_update_in_place_once(report):
     build = Builder()
     x, w = (build.argument(np.zeros((4, 4), np.float32)) for _ in range(2))
@@ -77,7 +83,8 @@ def test_the_lower_bound_counts_an_update_in_place_once(report):
 
 
 @pytest.mark.parametrize(
-    "pipeline", ["form-dispatch-regions", "form-dispatch-regions,outline-dispatch-regions", "compile"]
+    "pipeline",
+    ["form-dispatch-regions", "form-dispatch-regions,outline-dispatch-regions", "compile"],
 )
 def test_a_later_stage_has_the_same_figures(report, pipeline):
     program = irkit.load("model.mlir").apply('refine-shapes{inputs="4x8xf32"}')
@@ -92,7 +99,9 @@ def test_absent_weights_change_no_figure_and_no_kernel(report):
     real = report("apart.mlir", "--weights", "weights.npz")
     for found in map(report, ("apart.mlir", "elided.mlir")):
         assert [found[key] for key in FIGURES] == [real[key] for key in FIGURES]
-        assert [d["kernel"] for d in found["dispatches"]] == [d["kernel"] for d in real["dispatches"]]
+        assert [d["kernel"] for d in found["dispatches"]] == [
+            d["kernel"] for d in real["dispatches"]
+        ]
         assert "stand-ins" in found["notes"][0]
     assert not real["notes"]
     assert main(["apart.mlir", "--profile"]) == 1
