@@ -80,6 +80,9 @@ function setUpGraph() {
   });
 
   zoomTo(Math.max(0.8, Math.min(1, canvas.clientWidth / width)));
+  // The longest path runs straight down to the last node, so a wide graph starts there.
+  const last = svg.lastElementChild.getBoundingClientRect();
+  centreOn(last.left + last.width / 2, 0);
   canvas.scrollTop = 0;
   return reveal;
 }

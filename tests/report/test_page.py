@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from irkit import zoo
 from irkit.commands.report import main
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -171,6 +172,14 @@ def test_the_hal_stage_lists_its_executables(visit):
 def test_a_program_without_dispatches_has_a_page(visit):
     Path("empty.mlir").write_text("func.func @main() { return }")
     assert visit("empty.mlir").inner_text(".figure") == "0"
+
+
+def test_a_wide_graph_opens_on_its_middle(visit):
+    Path("wide.mlir").write_text(zoo.recommender(batch=4).text(elide_above=8))
+    page = visit("wide.mlir", *ROOF)
+    node, canvas = (page.locator(shown).last.bounding_box() for shown in (".node", ".canvas"))
+    assert page.locator("#dispatch-graph").bounding_box()["width"] > 2 * canvas["width"]
+    assert canvas["x"] < node["x"] < canvas["x"] + canvas["width"]
 
 
 def test_the_last_of_a_thousand_dispatches_is_within_reach(visit):
