@@ -117,7 +117,8 @@ class Graph:
         return jnp.resize(source.reshape(-1)[:16].astype(jnp.int32), shape)
 
     def dynamic_slice(self, x):
-        starts = list(self.indices((x.ndim,))) if x.ndim else []
+        x = jnp.atleast_1d(x)  # MLIR cannot read what it prints for a slice of a scalar
+        starts = list(self.indices((x.ndim,)))
         part = lax.dynamic_slice(x, starts, [self.number(1, size) for size in x.shape])
         return lax.dynamic_update_slice(x, -part, starts[::-1]) if self.flip() else part
 

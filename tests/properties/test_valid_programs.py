@@ -1,6 +1,7 @@
 """What holds of every valid program."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -51,6 +52,7 @@ def test_a_constant_of_any_type_keeps_its_bits(data, shape):
         assert irkit.parse(str(program)).run().tobytes() == raw, name
 
 
+@pytest.mark.filterwarnings("ignore:.*does not reach across dispatches")
 @given(programs(), pipelines)
 def test_every_pass_keeps_the_results(sample, pipeline):
     program = irkit.parse(sample.text)
@@ -60,6 +62,9 @@ def test_every_pass_keeps_the_results(sample, pipeline):
         assert_agree(program.run(*sample.inputs), expected, name)
         if name in LOWERING:
             break
+    else:
+        text = program.apply("inline-dispatches").text("stablehlo")
+        assert_agree(run_on_xla(text, *sample.inputs), expected, "XLA")
     assert_agree(program.compile()(*sample.inputs), expected, "the fast engine")
 
 
