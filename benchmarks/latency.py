@@ -21,9 +21,9 @@ from contenders import CONTENDERS, CORES
 from resnet_peers import write_onnx
 
 import irkit
-from irkit.dialects import dispatch, hlo
+from irkit.dialects import dispatch
+from irkit.dialects.cost import Costs
 from irkit.dialects.entry import select_function
-from irkit.dialects.tensors import shape_of, size_of
 from irkit.entry_points import with_random_rest
 from irkit.interpreters.engine import blas
 from irkit.zoo import MODELS
@@ -50,18 +50,6 @@ class Figures:
         return statistics.median(self.ms)
 
 
-def multiply_adds(program: irkit.Program) -> int:
-    total = 0
-    for op in program.module.walk():
-        if isinstance(op, hlo.ConvolutionOp):
-            outputs = shape_of(op.rhs)[op.decode().layout.kernel_output_feature_dimension]
-            total += size_of(op.result) * size_of(op.rhs) // outputs
-        elif isinstance(op, hlo.ContractionOp):
-            summed = op.decode().lhs_contracting_dimensions
-            total += size_of(op.result) * math.prod(shape_of(op.lhs)[axis] for axis in summed)
-    return total
-
-
 def sgemm_peak() -> float:
     """GFLOP/s on all cores."""
     matrix, times = np.ones((2048, 2048), np.float32), []
@@ -72,22 +60,12 @@ def sgemm_peak() -> float:
     return 2 * len(matrix) ** 3 / min(times) / 1e9
 
 
-def random_inputs(program: irkit.Program) -> list[np.ndarray]:
-    """Ids range over whole tables, since a few rows would stay in the cache."""
-    rows = [shape_of(op.operand)[0] for op in program.module.walk() if isinstance(op, hlo.GatherOp)]
-    rng = np.random.default_rng(0)
-    return [
-        rng.integers(min(rows), size=x.shape, dtype=x.dtype) if x.dtype.kind == "i" else x
-        for x in with_random_rest(select_function(program.module, None), [], seed=0)
-    ]
-
-
 def prepare(case: str, folder: Path) -> irkit.Program:
     model, *sizes = case.split(":")
     program = MODELS[model](**dict(zip(("size", "batch"), map(int, sizes), strict=False)))
     program.save(folder / "model.mlir", weights=folder / "weights.safetensors")
     program.apply("fold-bn").save(folder / "folded.mlir", syntax="stablehlo")
-    inputs = random_inputs(program)
+    inputs = with_random_rest(select_function(program.module, None), [], seed=0)
     for index, array in enumerate(inputs):
         np.save(folder / f"input{index:03}.npy", array)
     if model == "resnet50":
@@ -124,7 +102,8 @@ def report(case: str, program: irkit.Program, figures: dict[str, Figures], peak:
     arena = sum(
         op.size.value.data for op in lowered if isinstance(op, dispatch.ArenaOp) and not op.scratch
     )
-    flops, ours = 2 * multiply_adds(program), next(iter(figures.values()))
+    flops = 2 * Costs().of_body(select_function(program.module, None).body).macs
+    ours = next(iter(figures.values()))
     print(f"\n{case}: {flops / 2e9:.2f} GMAC as written, arena {arena / 1e6:.1f} MB")
     print(
         f"{'':16}{'ms':>8}{'spread':>17}{'irkit / it':>12}"

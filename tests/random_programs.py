@@ -120,7 +120,9 @@ class Graph:
         x = jnp.atleast_1d(x)  # MLIR cannot read what it prints for a slice of a scalar
         starts = list(self.indices((x.ndim,)))
         part = lax.dynamic_slice(x, starts, [self.number(1, size) for size in x.shape])
-        return lax.dynamic_update_slice(x, -part, starts[::-1]) if self.flip() else part
+        # Without the barrier, XLA updates in place the very elements that it has yet to read.
+        update = lax.optimization_barrier(-part)
+        return lax.dynamic_update_slice(x, update, starts[::-1]) if self.flip() else part
 
     def gather(self, x):
         x = jnp.atleast_1d(x)
