@@ -10,7 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from irkit.debug.graph import Node
-from irkit.debug.pairing import PRODUCTS, Pair, Pairing, same_kind, same_op
+from irkit.debug.pairing import (
+    PRODUCTS,
+    Pair,
+    Pairing,
+    does_the_same,
+    is_added_convert,
+    same_kind,
+    same_op,
+)
 from irkit.debug.parts import first_wrong_part
 from irkit.debug.tolerance import Gap, is_inexact, least_share
 from irkit.dialects import hlo
@@ -90,7 +98,9 @@ def _unchanged_users(pairing: Pairing, pair: Pair) -> Iterable[Pair]:
         after = pairing.pairs.get(user)
         if after is None or after.partner is None or not after.departs:
             continue
-        if not _does_the_same(user, after.partner):
+        if is_added_convert(after) and after.partner is pair.partner:
+            yield from _unchanged_users(pairing, after)
+        if not does_the_same(user, after.partner):
             continue
         operands = pairing.operands(after)
         constants = (two for two in operands if two[0].is_constant or two[1].is_constant)
@@ -98,13 +108,6 @@ def _unchanged_users(pairing: Pairing, pair: Pair) -> Iterable[Pair]:
             pairing.is_equal(*two) for two in constants
         ):
             yield after
-
-
-def _does_the_same(first: Node, second: Node) -> bool:
-    """An elementwise op is the same in any layout and precision."""
-    if isinstance(first.op, hlo.ElementwiseOp):
-        return (first.op.name, first.op.properties) == (second.op.name, second.op.properties)
-    return same_op(first, second)
 
 
 def _stays_unchanged(pairing: Pairing, pair: Pair) -> bool:
@@ -129,12 +132,12 @@ def is_rescaled(pair: Pair) -> bool:
     assert pair.partner is not None and pair.layout is not None
     if not is_inexact(pair.gap.dtype) or pair.gap.shapes or pair.gap.dtype.kind == "c":
         return False
-    return rescales(pair.node.array, pair.layout.arrange(pair.partner.array), pair.gap)
+    return rescales(pair.node.array, pair.layout.arrange(pair.partner.array), pair.node)
 
 
-def rescales(actual: Array, expected: Array, gap: Gap) -> bool:
+def rescales(actual: Array, expected: Array, node: Node) -> bool:
     actual, expected = np.atleast_1d(actual, expected)
-    allowed = max(1e-3, 4 * least_share(gap.dtype))
+    allowed = max(1e-3, *(4 * least_share(n.array.dtype) for n in (node, *node.parents)))
     for axis in reversed(range(actual.ndim)):
         y, x = (_rows(array, axis) for array in (actual, expected))
         if actual.shape[axis] == actual.size or len(x) > 2:

@@ -17,9 +17,12 @@ from irkit.debug.verdict import (
     describe_gap,
     disagreement,
     largest_gap,
+    narrowest_float,
+    rounding_tolerance,
 )
 from irkit.dialects import dispatch, hlo
 from irkit.dialects.diagnostics import Diagnostic
+from irkit.dialects.elements import element_type
 from irkit.dialects.errors import Position, clip, plural
 from irkit.dialects.provenance import position_of
 from irkit.dialects.structure import region_key
@@ -27,6 +30,7 @@ from irkit.dialects.tensors import dtype_of, to_numpy
 from irkit.interpreters.reference.steps import ops_of
 
 _LISTED = 3
+_SLIGHT = 2e-5
 
 
 @dataclass
@@ -70,7 +74,9 @@ def _may_hide_a_fault(before: Run, after: Run, gap: Gap, tolerance: Tolerance) -
     """Whether outputs that agree are still far enough apart to look at the values before them."""
     if tolerance.is_given or not tolerance.tightens or not gap.error:
         return False
-    if epsilon(gap.dtype) < 1e-6 and gap.relative > least_share(gap.dtype) / 2:
+    if gap.relative > _SLIGHT:
+        return False  # the program rounds so much that a fault cannot be told from it
+    if gap.relative > least_share(gap.dtype) / 2:
         return True
     # The same ops give the same bits, so there no difference is one of rounding.
     old, new = (
@@ -95,9 +101,16 @@ def _blamed(pairing: Pairing, blame: Blame, summary: str) -> Comparison:
 def _locate(before: Run, after: Run, mismatch: Mismatch, tolerance: Tolerance) -> Comparison:
     if not mismatch.indices:
         return Comparison([], "", Finding(mismatch.summary, position_of(after.function)))
+    summary, narrow = f"in the end, {mismatch.summary}", narrowest_float(after)
+    if not tolerance.is_given and epsilon(narrow) > epsilon(narrowest_float(before)):
+        # Every value departs a little then, which must not hide one that is plainly wrong.
+        if gross := disagreement(before, after, loose := rounding_tolerance(after)):
+            mismatch, tolerance = gross, loose
+        else:
+            summary += f", as rounding to {element_type(narrow)} explains"
     pairing = pair_runs(before, after, tolerance)
     blame = first_wrong(pairing, [after.graph.outputs[index] for index in mismatch.indices])
-    return _blamed(pairing, blame, f"in the end, {mismatch.summary}")
+    return _blamed(pairing, blame, summary)
 
 
 def pair_runs(before: Run, after: Run, tolerance: Tolerance) -> Pairing:

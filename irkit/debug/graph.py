@@ -32,6 +32,7 @@ Visit = tuple[SSAValue, int]
 
 _KEPT_IN_MEMORY = 512 << 20
 _FILE_SIZE = 256 << 20
+_SMALL = 4096
 _CROWDED, _REPEATS = 20_000, 64
 """Once a graph has that many nodes, it takes no more visits than this of one value."""
 
@@ -175,7 +176,7 @@ class _Store:
     def keep(self, array: Array) -> Array:
         stored = compact(array)
         self._held += stored.nbytes
-        if self._held <= _KEPT_IN_MEMORY or stored.nbytes < 4096:
+        if self._held <= _KEPT_IN_MEMORY or stored.nbytes < _SMALL:
             return array
         if self._room.size < stored.nbytes:
             self._room = _mapped(max(stored.nbytes, _FILE_SIZE))

@@ -7,6 +7,7 @@ from irkit.debug.explanation import kind_of_node, name_of
 from irkit.debug.graph import Node
 from irkit.debug.pairing import Pair
 from irkit.debug.tolerance import is_inexact
+from irkit.dialects import hlo
 from irkit.dialects.errors import clip, plural, printable
 from irkit.dialects.hlo.layout import LayoutOp
 from irkit.dialects.provenance import position_of
@@ -59,14 +60,17 @@ def _comparable(pairs: Sequence[Pair], culprit: Node | None) -> list[Pair]:
                 after = pair.gap.relative
             is_computed = node.visit and not node.is_argument and not isinstance(node.op, LayoutOp)
             rival = kept.get(pair.partner or node)
-            is_best = rival is None or (
-                pair.gap.relative < rival.gap.relative / 2 and rival.node is not culprit
-            )
+            is_best = rival is None or (rival.node is not culprit and _outranks(pair, rival))
             if node is culprit or (is_computed and node in varying and is_best):
                 kept[pair.partner or node] = pair
         if after is not None:
             later[node] = after
     return sorted(kept.values(), key=lambda pair: pair.node.index)
+
+
+def _outranks(pair: Pair, later: Pair) -> bool:
+    """Of two that stand for one value: a convolution says more than the convert after it."""
+    return isinstance(later.node.op, hlo.ConvertOp) or pair.gap.relative < later.gap.relative / 2
 
 
 def _with_all_related(nodes: list[Node]) -> list[Node]:

@@ -9,9 +9,10 @@ numbers no longer have anything in common.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from operator import eq
 
 from irkit.debug.graph import Graph, Node
 from irkit.debug.layouts import Layout, distance, fingerprint, layouts, sample
@@ -66,6 +67,26 @@ def same_op(first: Node, second: Node) -> bool:
     )
 
 
+def does_the_same(first: Node, second: Node) -> bool:
+    """Like `same_op`, in any precision; and an elementwise op is the same in any layout."""
+    a, b = first.op, second.op
+    if first.visit is None or second.visit is None:
+        return first.visit is second.visit
+    is_alike = (a.name, a.properties) == (b.name, b.properties) and not first.is_argument
+    if not is_alike or isinstance(a, hlo.ElementwiseOp):
+        return is_alike
+    shapes = ([n.array.shape for n in (node, *node.parents)] for node in (first, second))
+    names = ([inner.name for inner in op.walk()] for op in (a, b))
+    return eq(*shapes) and eq(*names)
+
+
+def is_added_convert(pair: Pair) -> bool:
+    """Its operand stands for the same value as it does."""
+    assert pair.partner is not None
+    is_convert = isinstance(pair.node.op, hlo.ConvertOp) and pair.node.parents
+    return bool(is_convert) and not same_kind(pair.node, pair.partner)
+
+
 class Index:
     """The nodes of a graph, by their numbers."""
 
@@ -100,6 +121,9 @@ class Pairing:
         self.pairs: dict[Node, Pair] = {}
         self.index = Index(old)
         self._tolerance, self._roundings = tolerance, roundings
+        types = [[output.array.dtype for output in graph.outputs] for graph in (old, new)]
+        self._keeps_precision = types[0] == types[1]
+        """If so, a narrower type on the way is a departure, and no reason to allow more."""
         self._anchors: dict[Node, list[Node]] = {}
         arguments = ([node for node in graph.nodes if node.is_argument] for graph in (new, old))
         for node, partner in (
@@ -119,6 +143,8 @@ class Pairing:
         return node in self.pairs and not self.pairs[node].departs
 
     def accepts(self, gap: Gap, partner: Node) -> bool:
+        if self._keeps_precision:
+            gap = replace(gap, dtype=partner.array.dtype)
         return self._tolerance.allows(gap, self._roundings.get(partner))
 
     def pair(self, node: Node, partner: Node, layout: Layout) -> Pair:
@@ -129,13 +155,13 @@ class Pairing:
         found = _nearest_layout(node, sample(node.array), partner)
         return found and self.pair(node, partner, found[1])
 
-    def operands(self, pair: Pair) -> list[tuple[Node, Node]]:
+    def operands(self, pair: Pair, *, in_any_order: bool = False) -> list[tuple[Node, Node]]:
         """Each operand of the node, with the one of its partner that has the same role."""
         assert pair.partner is not None
         ours, theirs = pair.node.parents, pair.partner.parents
         if len(ours) != len(theirs):
             return []
-        if isinstance(pair.node.op, CommutativeOp):
+        if in_any_order or isinstance(pair.node.op, CommutativeOp):
             theirs = max(theirs, theirs[::-1], key=lambda o: sum(map(self._likeness, ours, o)))
         return list(zip(ours, theirs, strict=True))
 
@@ -148,13 +174,6 @@ class Pairing:
         """Whether the two read the same values, constants aside."""
         operands = [two for two in self.operands(pair) if not two[0].is_constant]
         return bool(self.operands(pair)) and all(self.is_equal(*two) for two in operands)
-
-    def _follows(self, pair: Pair) -> bool:
-        """Whether the two are of one kind, and each reads what stands for the other's operands."""
-        assert pair.partner is not None
-        read = [self.pairs.get(parent) for parent in pair.node.parents if not parent.is_constant]
-        is_read_alike = all(held and held.partner in pair.partner.parents for held in read)
-        return bool(read) and is_read_alike and same_kind(pair.node, pair.partner)
 
     def _likeness(self, node: Node, other: Node) -> int:
         is_paired = node in self.pairs and self.pairs[node].partner is other
@@ -219,11 +238,13 @@ class Pairing:
 
     def _pair_operands(self, pair: Pair) -> None:
         assert pair.partner is not None
-        if not same_kind(pair.node, pair.partner):
+        is_added = is_added_convert(pair)
+        if not (is_added or same_kind(pair.node, pair.partner)):
             return
         # An op that is unchanged needs its operands in the layout that it had them in.
-        is_strict = same_op(pair.node, pair.partner) and pair.is_plain
-        for node, partner in self.operands(pair):
+        is_strict = pair.is_plain and (is_added or does_the_same(pair.node, pair.partner))
+        operands = [(pair.node.parents[0], pair.partner)] if is_added else None
+        for node, partner in operands or self.operands(pair, in_any_order=True):
             held = self.pairs.get(node)
             if node.is_argument or (
                 held and held.partner is partner and (held.is_plain or not is_strict)
@@ -243,8 +264,9 @@ class Pairing:
             return True
         is_fed_alike = is_strict and self.is_fed_alike(offered)
         if held.departs:
-            if self._follows(held) and not self._follows(offered):
-                return False
+            is_product = isinstance(node.op, PRODUCTS) and same_kind(node, rival)
+            if is_product and not same_kind(node, partner):
+                return False  # folded, and the other is the last op of what was folded into it
             is_nearer = held.gap.relative < min(offered.gap.relative / 4, 0.1)
             return is_fed_alike or ((is_strict or same_kind(node, partner)) and not is_nearer)
         # The node equals some old value, yet not the one that its user needs. Either it is wrong

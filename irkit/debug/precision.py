@@ -1,40 +1,11 @@
 """What a program loses to rounding, measured against a run of it in f64."""
 
-import math
-from contextlib import suppress
-from functools import reduce
-
-import numpy as np
-
 from irkit.debug.blame import suspects
 from irkit.debug.explanation import Comparison, found_at
-from irkit.debug.graph import Graph
 from irkit.debug.pairing import Pair
 from irkit.debug.runs import Run, Twin
-from irkit.debug.tolerance import Tolerance, coarser, is_inexact, measure, usual_share
-from irkit.debug.verdict import describe_gap
-from irkit.dialects.elements import DType
-from irkit.dialects.errors import Error
-from irkit.dialects.tensors import dtype_of, is_static
-
-
-def narrowest_float(run: Run) -> DType:
-    values = (v for op in run.module.walk() for v in op.results if is_static(v))
-    outputs = (output.array.dtype for output in run.outputs)
-    return reduce(coarser, {*map(dtype_of, values), *outputs}, np.dtype(np.float64))
-
-
-def rounding_tolerance(run: Run) -> Tolerance:
-    """For a program that was narrowed on purpose. Its weights lose about as much as its values."""
-    share = usual_share(narrowest_float(run))
-    with suppress(Error):
-        exact = Twin(Graph()).run(run, keeps_round_trips=False)
-        gaps = [
-            measure(output.array, array) for output, array in zip(run.outputs, exact, strict=False)
-        ]
-        errors = [gap.relative for gap in gaps if is_inexact(gap.dtype)]
-        share = max([share, *(8 * error for error in errors if math.isfinite(error))])
-    return Tolerance(rtol=min(share, 0.5))
+from irkit.debug.tolerance import Tolerance, is_inexact, usual_share
+from irkit.debug.verdict import describe_gap, narrowest_float
 
 
 def against_f64(run: Run, tolerance: Tolerance) -> Comparison:

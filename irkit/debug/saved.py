@@ -10,7 +10,7 @@ from xdsl.dialects import func
 
 from irkit.array_files import read_array
 from irkit.debug.blame import rescales, suspects
-from irkit.debug.explanation import Comparison, found_at, placed
+from irkit.debug.explanation import Comparison, Finding, found_at, placed, title
 from irkit.debug.graph import Node
 from irkit.debug.layouts import Layout, distance, layouts, sample
 from irkit.debug.pairing import PRODUCTS, Index, Pair
@@ -95,7 +95,8 @@ class _Matcher:
 
     def __init__(self, run: Run, tolerance: Tolerance) -> None:
         self.matches: dict[Node, _Match] = {}
-        self.unmatched: list[Saved] = []
+        self.unmatched: dict[Saved, int] = {}
+        """With the number of elements of each."""
         self._run, self._tolerance = run, tolerance
         self._index = Index(run.graph)
         self._named: dict[str, Node] = {}
@@ -129,7 +130,7 @@ class _Matcher:
         if ranked:
             self.matches[ranked[0][1]] = self._match(file, array, *ranked[0][1:])
         else:
-            self.unmatched.append(file)
+            self.unmatched[file] = array.size
 
     def _turn(self) -> int:
         return next(reversed(self.matches)).index if self.matches else 0
@@ -152,7 +153,7 @@ class _Matcher:
         )
         departs = not self._tolerance.allows(gap, rounding)
         is_product = isinstance(node.op, PRODUCTS)
-        is_rescaled = departs and is_product and rescales(node.array, saved, gap)
+        is_rescaled = departs and is_product and rescales(node.array, saved, node)
         return _Match(file, Pair(node, gap, departs), is_rescaled)
 
 
@@ -173,15 +174,20 @@ def against_saved(run: Run, files: list[Saved], tolerance: Tolerance) -> Compari
     nodes = suspects(run.graph.outputs, agrees)
     wrong = [matches[node] for node in nodes if node in matches]
     pairs = [match.pair for match in matches.values()]
-    if not wrong:
+    # The other runtime may have folded a scale into a product. If so, a later value shows it.
+    first = next((match for match in wrong if not match.is_rescaled), next(iter(wrong), None))
+    unseen = suspects([first.pair.node], agrees)[:-1] if first else nodes
+    unseen = [node for node in unseen if node.visit and not (node.is_constant or node.is_argument)]
+    sizes = {node.array.size for node in unseen}
+    earlier = files[: files.index(first.file)] if first else files
+    if lost := next((f for f in earlier if matcher.unmatched.get(f) in sizes), None):
+        return Comparison(pairs, "", _unlike(lost, unseen))
+    if first is None:
         worst = max((p.gap.relative for p in pairs if not p.departs), default=0)
         summary = f"{plural(len(matches), 'saved tensor')} paired, and none departs"
         return Comparison(pairs, f"{summary}: the largest error is {worst:.1e} of the scale")
-    # The other runtime may have folded a scale into a product. If so, a later value shows it.
-    first = next((match for match in wrong if not match.is_rescaled), wrong[0])
     finding = found_at(first.pair)
     finding.details.insert(0, f"it is paired with {first.file.path}")
-    unseen = [n for n in suspects([first.pair.node], agrees)[:-1] if not n.is_constant]
     if first.pair.node.is_argument:
         finding.details.append(
             "so the two runs did not have the same inputs; give them with --input"
@@ -193,3 +199,10 @@ def against_saved(run: Run, files: list[Saved], tolerance: Tolerance) -> Compari
     return Comparison(
         pairs, f"in the end, {wrong[-1].file.path} {describe_gap(wrong[-1].pair.gap)}", finding
     )
+
+
+def _unlike(file: Saved, unseen: list[Node]) -> Finding:
+    """A value that is plainly wrong is not like its file, so only a name could pair the two."""
+    message = f"the runs part at {title(unseen[0])} or after it: no value is like {file.path}"
+    advice = "name each file for its value, as 12.npy for %12, to have the very op named"
+    return Finding(message, unseen[0].position, [advice])

@@ -11,7 +11,7 @@ from irkit.dialects.elements import Array, DType, Kind, kind_of, widen
 from irkit.dialects.tensors import Shape, compact
 
 _FEW_ELEMENTS = 16
-_MASK = 1e4
+_MASK = 9e3
 """Attention masks start at BERT's -10000."""
 
 
@@ -54,23 +54,25 @@ def measure(actual: Array, expected: Array) -> Gap:
             return Gap(dtype, size)
         wide = np.result_type(actual, expected, np.float32 if is_inexact(dtype) else np.float64)
         errors = np.where(unequal, np.abs(np.subtract(actual, expected, dtype=wide)), 0)
-        sizes = np.abs(expected.astype(wide, copy=False))
+        scale = _scale(expected.astype(wide, copy=False), unequal)
     worst = np.unravel_index(np.argmax(errors), errors.shape)  # a NaN counts as the largest
     error = math.inf if np.isnan(errors[worst]) else float(errors[worst])
     error = error if is_inexact(dtype) else max(error, 1.0)  # f64 cannot tell all i64s apart
     count *= size // unequal.size
     elements = str(actual[worst]), str(expected[worst])
-    return Gap(dtype, size, count, error, _scale(sizes, unequal), tuple(map(int, worst)), *elements)
+    return Gap(dtype, size, count, error, scale, tuple(map(int, worst)), *elements)
 
 
-def _scale(sizes: Array, unequal: Array) -> float:
+def _scale(expected: Array, unequal: Array) -> float:
     """A mask that both sides have would hide every error beside it, so it does not count."""
+    sizes = np.abs(expected)
     finite = np.isfinite(sizes)
     largest = float(np.max(sizes, where=finite, initial=0))
     if largest < _MASK:
         return largest
-    disputed = float(np.max(sizes, where=finite & unequal, initial=0))
-    return float(np.max(sizes, where=sizes < max(_MASK, 1e3 * disputed), initial=0))
+    is_mask = (expected.real < -0.99 * largest) & ~unequal
+    others = float(np.max(sizes, where=finite & ~is_mask, initial=0))
+    return others if 0 < others < largest / 100 else largest
 
 
 def is_inexact(dtype: DType) -> bool:
@@ -123,7 +125,7 @@ class Tolerance:
             return gap.error if gap.count <= 4 * rounding.count else 0.0
         is_sure = self.tightens and gap.size >= _FEW_ELEMENTS
         floor = least_share(gap.dtype) * gap.scale if is_sure else usual
-        if rounding.scale > 1e3 * gap.scale:
+        if rounding.scale > 100 * gap.scale:
             return usual  # it was measured on a mask
         return max(floor, margin * rounding.error)
 

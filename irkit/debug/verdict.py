@@ -1,16 +1,19 @@
 """Whether two runs agree, and whether their agreeing would show anything."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from irkit.debug.runs import Output, Run
-from irkit.debug.tolerance import Gap, Tolerance, is_inexact, measure, usual_share
+from irkit.debug.graph import Graph
+from irkit.debug.runs import Output, Run, Twin
+from irkit.debug.tolerance import Gap, Tolerance, coarser, is_inexact, measure, usual_share
 from irkit.dialects.diagnostics import note, warn
-from irkit.dialects.elements import widen
-from irkit.dialects.errors import plural
-from irkit.dialects.tensors import compact
+from irkit.dialects.elements import DType, widen
+from irkit.dialects.errors import Error, plural
+from irkit.dialects.tensors import compact, dtype_of, is_static
 
 _DROWNED = 0.1
 
@@ -43,6 +46,25 @@ def disagreement(before: Run, after: Run, tolerance: Tolerance) -> Mismatch | No
         return None
     others = f"; {plural(len(wrong) - 1, 'other output')} too" if len(wrong) > 1 else ""
     return Mismatch(next(iter(wrong.values())) + others, tuple(wrong))
+
+
+def narrowest_float(run: Run) -> DType:
+    values = (v for op in run.module.walk() for v in op.results if is_static(v))
+    outputs = (output.array.dtype for output in run.outputs)
+    return reduce(coarser, {*map(dtype_of, values), *outputs}, np.dtype(np.float64))
+
+
+def rounding_tolerance(run: Run) -> Tolerance:
+    """For a program that was narrowed on purpose. Its weights lose about as much as its values."""
+    share = usual_share(narrowest_float(run))
+    with suppress(Error):
+        exact = Twin(Graph()).run(run, keeps_round_trips=False)
+        gaps = [
+            measure(output.array, array) for output, array in zip(run.outputs, exact, strict=False)
+        ]
+        errors = [gap.relative for gap in gaps if is_inexact(gap.dtype)]
+        share = max([share, *(8 * error for error in errors if math.isfinite(error))])
+    return Tolerance(rtol=min(share, 0.5))
 
 
 def describe_gap(gap: Gap, limit: float | None = None) -> str:

@@ -9,11 +9,18 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from irkit.debug.explanation import Finding, compare_runs
-from irkit.debug.precision import narrowest_float, rounding_tolerance
 from irkit.debug.reproducer import Reproducer
 from irkit.debug.runs import Run, same_inputs
 from irkit.debug.tolerance import Tolerance, is_inexact
-from irkit.debug.verdict import Mismatch, describe_gap, disagreement, largest_gap, warn_if_vacuous
+from irkit.debug.verdict import (
+    Mismatch,
+    describe_gap,
+    disagreement,
+    largest_gap,
+    narrowest_float,
+    rounding_tolerance,
+    warn_if_vacuous,
+)
 from irkit.dialects.diagnostics import note, warn
 from irkit.dialects.elements import Array, element_type
 from irkit.dialects.entry import functions, public_functions, select_function

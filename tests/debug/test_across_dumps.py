@@ -1,0 +1,86 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+NET = """module {
+  func.func public @main(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+    %v = stablehlo.constant dense<[[0.5, -1.5], [2.0, 0.25]]> : tensor<2x2xf32>
+    %w = stablehlo.constant dense<[[1.25, 3.0], [-0.75, 1.0]]> : tensor<2x2xf32>
+    %0 = stablehlo.dot %x, %v : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>
+    %1 = call @activation(%0) : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    %2 = stablehlo.dot %1, %w : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>
+    return %2 : tensor<2x2xf32>
+  }
+  func.func private @activation(%y: tensor<2x2xf32>) -> tensor<2x2xf32> {
+    %0 = stablehlo.tanh %y : tensor<2x2xf32>
+    return %0 : tensor<2x2xf32>
+  }
+}
+"""
+HEADER = re.compile(r"^(?=// -----// IR Dump)", re.M)
+
+
+@pytest.fixture(scope="module")
+def iree_log(tmp_path_factory):
+    pytest.importorskip("iree.compiler")
+    flags = ["--mlir-print-ir-after-all", "--mlir-disable-threading", "--compile-to=flow"]
+    command = [Path(sys.executable).with_name("iree-compile"), "-", *flags]
+    return subprocess.run(command, input=NET, capture_output=True, text=True, check=True).stderr
+
+
+def test_a_real_log_is_compared_as_far_as_it_is_stablehlo(command, iree_log):
+    Path("log.txt").write_text(iree_log)
+    dumps = HEADER.split(iree_log)[1:]
+    plain = next(index for index, dump in enumerate(dumps) if "linalg." in dump)
+    status, out, _ = command("irkit-diff log.txt --across-dumps")
+    assert status == 0
+    assert f"no pass changes the result: compared {plain} of {len(dumps)} dumps" in out
+    assert f"reading stopped at dump {plain + 1} (after ConvertStableHlo" in out
+
+
+def test_a_fault_in_a_lone_function_of_a_real_log_is_traced_to_its_pass(command, iree_log):
+    dumps = HEADER.split(iree_log)[1:]
+    wrong = next(
+        index
+        for index, dump in enumerate(dumps)
+        if re.match(r".*CSE.*\nfunc.func private @activation", dump)
+    )
+    dumps[wrong:] = [dump.replace("stablehlo.tanh", "stablehlo.sine") for dump in dumps[wrong:]]
+    Path("log.txt").write_text(log := "".join(dumps))
+    line = log[: log.index("stablehlo.sine")].count("\n") + 1
+    status, out, _ = command("irkit-diff log.txt --across-dumps")
+    assert status == 1
+    assert re.match(rf"log.txt:{line}:\d+: error: CSE\w* changes @main: %0 \(sine\)", out), out
+    assert f"compared {wrong + 1} of {len(dumps)} dumps" in out
+    pair = command(f"irkit-diff log.txt --dump {wrong} --dump {wrong + 1}")
+    assert (pair.status, pair.out.startswith(f"log.txt:{line}:")) == (1, True)
+
+
+def write_log(when, *programs):
+    headers = (f"// -----// IR Dump {when} {name} //----- //\n" for name in "ABCDE")
+    Path("log.txt").write_text("\n".join(map(str.__add__, headers, programs)))
+
+
+WRONG, FOREIGN = NET.replace("tanh", "sine"), NET.replace("stablehlo.tanh", "other.tanh")
+
+
+@pytest.mark.parametrize(
+    ("when", "programs", "blamed"),
+    [
+        ("After", [NET, NET, WRONG, NET], "C"),
+        ("Before", [NET, NET, WRONG], "B"),
+        ("After", [FOREIGN, NET, FOREIGN, WRONG], "C or D"),
+    ],
+)
+def test_the_pass_between_two_dumps_is_named(command, when, programs, blamed):
+    write_log(when, *programs)
+    assert f": error: {blamed} changes @main" in command("irkit-diff log.txt --across-dumps").out
+
+
+def test_one_dump_that_runs_shows_nothing(command):
+    write_log("After", NET, FOREIGN)
+    status, _, err = command("irkit-diff log.txt --across-dumps")
+    assert (status, "fewer than two dumps can be run; dump 2" in err) == (1, True)
