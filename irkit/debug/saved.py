@@ -39,7 +39,7 @@ class Saved:
     path: Path
 
     def read(self, hint: np.dtype | None = None) -> Array:
-        array = read_array(self.path)
+        array = read_array(str(self.path))
         is_bf16 = hint is None or hint.itemsize != array.itemsize
         return native(
             array, np.dtype("bfloat16") if is_bf16 or hint is None else hint, str(self.path)

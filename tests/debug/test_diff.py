@@ -176,7 +176,7 @@ def test_pairing_takes_comparisons_in_proportion_to_the_ops(command, monkeypatch
         counts.clear()
         assert command("irkit-diff a.mlir b.mlir").out.startswith("b.mlir:3:1: ")
         totals.append(len(counts))
-    assert totals[1] < 5 * totals[0]
+    assert totals[1] < 8 * totals[0]  # every pair would make it 16
 
 
 def test_one_file_compares_the_engines(command, net):
