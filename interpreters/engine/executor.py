@@ -11,8 +11,10 @@ from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
 from irkit.dialects import dispatch, flow
+from irkit.dialects.collector import seldom_collected
 from irkit.dialects.elements import Array
 from irkit.dialects.symbols import referenced_names
+from irkit.dialects.walking import ops_within
 from irkit.interpreters.engine import blas
 from irkit.interpreters.engine.room import require_room
 from irkit.interpreters.engine.schedule import BoundRun, Hooks, Plans, RunOp, Schedule
@@ -78,8 +80,8 @@ class Engine:
         _drop_unused_weights(module)
         require_room(module)
         plans = Plans(threads or usable_cores(), self._shared.weights)
-        arenas = [op for op in module.walk() if isinstance(op, dispatch.ArenaOp)]
-        with blas.on_one_thread():
+        arenas = ops_within(module, dispatch.ArenaOp)
+        with blas.on_one_thread(), seldom_collected():
             for block in dict.fromkeys(filter(None, (arena.parent for arena in arenas))):
                 schedule = Schedule(block, plans)
                 self.schedules |= dict.fromkeys(schedule.runs, schedule)

@@ -104,13 +104,21 @@ def _case(case: Case, request: Request, options: argparse.Namespace) -> Case:
     return case.with_inputs(request.inputs, pinned=runs_it) if runs_it or request.inputs else case
 
 
+def _is_stream(output: str | None) -> bool:
+    path = Path(output or "")
+    return output == "-" or path.is_char_device() or path.is_fifo()
+
+
 def _output(options: argparse.Namespace) -> Path:
-    """Where the best so far is kept. Even with `-o -` there is such a file, until the end."""
-    if options.output not in (None, "-"):
+    """Where the best so far is kept. Even for a stream there is such a file, until the end."""
+    if options.output is not None and not _is_stream(options.output):
         output = Path(options.output)
-        with suppress(OSError):
-            if output.samefile(options.program):
-                raise UsageError("-o names the input, which would be lost")
+        if output.is_dir():
+            raise UsageError(f"-o takes a file, and {output} is a folder")
+        for input in (options.program, *(options.weights or ())):
+            with suppress(OSError):
+                if output.samefile(input):
+                    raise UsageError(f"-o names the input {input}, which would be lost")
         return output
     stem = "stdin" if options.program == "-" else Path(options.program).stem
     names = (f"{stem}.reduced{count or ''}.mlir" for count in itertools.count())
@@ -144,9 +152,9 @@ def _interruptible() -> Iterator[None]:
 def _conclude(
     reduction: Reduction, file: Path, options: argparse.Namespace, lead: str = ""
 ) -> None:
-    is_piped = options.output == "-"
+    is_piped = _is_stream(options.output)
     if is_piped:
-        reduction.best.program.save("-")
+        reduction.best.program.save(options.output)
         sys.stdout.flush()
         file.unlink()
     summary = (

@@ -10,7 +10,7 @@ from xdsl.transforms.dead_code_elimination import is_trivially_dead
 from irkit.dialects.provenance import Located, Origin, origin_of, set_origin, user_location
 from irkit.dialects.symbols import symbol_name
 from irkit.reduce.case import Draft
-from irkit.transforms.support.cleanup import erase_dead
+from irkit.reduce.cuts import is_accessory
 
 _KEPT = ("op_name__", "sym_name", "sym_visibility")
 
@@ -36,11 +36,22 @@ def drop_symbols(draft: Draft, ops: Sequence[Operation]) -> None:
 
 
 def dead_ops(draft: Draft) -> list[Operation]:
-    return [op for op in draft.module.walk() if op.parent and is_trivially_dead(op)]
+    return list(filter(_is_dead, draft.module.walk()))
+
+
+def _is_dead(op: Operation) -> bool:
+    """xDSL would keep an arena or a view, for its effect of allocating."""
+    is_spare = is_accessory(op) and not any(result.uses for result in op.results)
+    return op.parent is not None and (is_spare or is_trivially_dead(op))
 
 
 def drop_dead_ops(draft: Draft, ops: Sequence[Operation]) -> None:
-    erase_dead(ops)
+    pending = list(ops)
+    while pending:
+        if _is_dead(op := pending.pop()) and draft.module.is_ancestor(op):
+            owners = (value.owner for inner in op.walk() for value in inner.operands)
+            pending += [owner for owner in owners if isinstance(owner, Operation)]
+            Rewriter.erase_op(op)
 
 
 def annotations(draft: Draft) -> list[tuple[Located, str | None]]:

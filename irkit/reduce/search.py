@@ -36,10 +36,11 @@ def _cut_to_operands(draft: Draft, ops: Sequence[Operation]) -> None:
     cuts.cut(draft, ops, cuts.as_arguments, keeps_accessories=True)
 
 
-_CUTS = [
-    partial(cuts.cut, stand_ins=stand_ins)
-    for stand_ins in (cuts.as_arguments, cuts.as_constants, cuts.as_earlier_values)
-]
+_TO_ARGUMENTS = partial(cuts.cut, stand_ins=cuts.as_arguments)
+_TO_CONSTANTS = partial(cuts.cut, stand_ins=cuts.as_constants)
+_BYPASS = partial(cuts.cut, stand_ins=cuts.as_earlier_values)
+_OUTER_CUTS = [_TO_ARGUMENTS, _TO_CONSTANTS, _BYPASS, _cut_to_operands]
+_INNER_CUTS = [_BYPASS, _TO_ARGUMENTS, _TO_CONSTANTS]
 _UNWRAPS = [partial(nesting.unwrap, choice=choice) for choice in range(_MOST_BRANCHES)]
 _SHRINKS = [
     partial(shapes.shrink, to=to)
@@ -54,10 +55,10 @@ STRATEGIES = (
     Strategy("dropping functions and variables", clutter.unused_symbols, [clutter.drop_symbols]),
     Strategy("dropping functions", clutter.entry_beside_others, [clutter.drop_symbols]),
     Strategy("dropping dead ops", clutter.dead_ops, [clutter.drop_dead_ops]),
-    Strategy("cutting ops", cuts.outer_ops, [*_CUTS, _cut_to_operands]),
+    Strategy("cutting ops", cuts.outer_ops, _OUTER_CUTS),
     Strategy("cutting results", signatures.spare_results, [signatures.drop_results]),
     Strategy("inlining", nesting.wrappers, _UNWRAPS, restarts=True),
-    Strategy("cutting ops within regions", cuts.inner_ops, _CUTS),
+    Strategy("cutting ops within regions", cuts.inner_ops, _INNER_CUTS),
     Strategy("dropping what loops carry", signatures.spare_carried, [signatures.drop_carried]),
     Strategy("dropping arguments", signatures.spare_arguments, [signatures.drop_arguments]),
     Strategy("seeding the inputs", weights.pinned_inputs, [weights.to_seeded, weights.into_text]),

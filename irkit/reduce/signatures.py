@@ -111,7 +111,10 @@ def drop_results(draft: Draft, slots: Sequence[Slot]) -> None:
     sites, dropped = _sites(draft), list[SSAValue]()
     groups = _grouped(slots)
     for owner, indices in groups.items():
-        dropped += remove_results(owner, indices)
+        dropped += (values := remove_results(owner, indices))
+        is_computed = any(isinstance(v.owner, Operation) and v.owner.operands for v in values)
+        if draft.is_open(owner) and is_computed and not exit_of(owner).operands:
+            raise Inapplicable  # it would be no shorter, and show nothing when it is run
     leftovers = [value.owner for value in dropped]
     for owner, indices in groups.items():
         leftovers += [_drop_outputs(site, indices) for site in sites[owner]]
