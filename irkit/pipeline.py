@@ -15,6 +15,7 @@ from xdsl.utils.exceptions import ArgSpecParseError, ParseError
 
 from irkit.dialects.collector import seldom_collected
 from irkit.dialects.errors import Error, UsageError, clip, suggestion
+from irkit.dialects.installed import installed
 from irkit.dialects.text import verify
 from irkit.transforms import PASSES
 from irkit.transforms.compile import Compile
@@ -56,7 +57,9 @@ def _parse(pipeline: str, known: Mapping[str, type[ModulePass]]) -> list[ModuleP
     passes: list[ModulePass] = []
     for spec in specs:
         if (pass_type := known.get(spec.name) or _installed_pass(spec.name)) is None:
-            hint = suggestion(spec.name, known) or "; --list-passes shows them"
+            hint = (
+                suggestion(spec.name, [*known, *installed().passes]) or "; --list-passes shows them"
+            )
             raise UsageError(f"unknown pass '{spec.name}'{hint}")
         _require_options(pass_type, spec.normalize_parameter_names().parameters)
         try:
@@ -76,9 +79,9 @@ def _require_options(pass_type: type[ModulePass], given: Iterable[str]) -> None:
 
 def _installed_pass(name: str) -> type[ModulePass] | None:
     """One of xDSL's own, or one that a package offers through its entry points."""
-    from xdsl.universe import Universe  # slow, and seldom needed
+    from xdsl.transforms import get_all_passes  # slow, and seldom needed
 
-    factory = Universe.get_multiverse().all_passes.get(name)
+    factory = installed().passes.get(name) or get_all_passes().get(name)
     return factory and factory()
 
 

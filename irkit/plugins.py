@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
@@ -32,6 +33,9 @@ def load_plugins(paths: Iterable[str]) -> Plugins:
         with reading(path, "Python"):
             code = loader.get_code(loader.name)
         assert code is not None
+        # As for a script, but last, so that a file beside it hides no module that irkit needs.
+        if (folder := str(Path(path).resolve().parent)) not in sys.path:
+            sys.path.append(folder)
         try:
             exec(code, vars(module))
         except Exception as error:

@@ -17,6 +17,7 @@ from irkit.commands.expectations import unmet
 from irkit.commands.numerics import add_comparison_flags, request_of
 from irkit.dialects.diagnostics import Diagnostic, handled_by, note
 from irkit.dialects.errors import Error, UsageError, plural
+from irkit.dialects.installed import installed
 from irkit.dialects.limits import Limits
 from irkit.dialects.text import SYNTAXES, Source, print_module
 from irkit.files import replacing
@@ -97,7 +98,8 @@ class _Job:
     def run(self) -> int:
         options = self._options
         if options.list_passes:
-            for name, pass_type in sorted((PASSES | self._reader.plugins.passes).items()):
+            offered = {name: load() for name, load in installed().passes.items()}
+            for name, pass_type in sorted((offered | PASSES | self._reader.plugins.passes).items()):
                 print(f"{name:26}{(inspect.getdoc(pass_type) or ' ').splitlines()[0]}")
             return 0
         if options.split_input_file and options.save_weights:

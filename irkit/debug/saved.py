@@ -39,11 +39,7 @@ class Saved:
     path: Path
 
     def read(self, hint: np.dtype | None = None) -> Array:
-        array = read_array(str(self.path))
-        is_bf16 = hint is None or hint.itemsize != array.itemsize
-        return native(
-            array, np.dtype("bfloat16") if is_bf16 or hint is None else hint, str(self.path)
-        )
+        return native(read_array(str(self.path)), np.dtype(hint), str(self.path))
 
 
 def saved_in(folder: str) -> list[Saved]:
