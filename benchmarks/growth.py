@@ -1,4 +1,4 @@
-"""How time and memory grow with the number of ops. Exits with 1 if a figure misses its target.
+"""How time and memory grow with the number of ops. Needs Linux. Exits with 1 if a target is missed.
 
 make growth
 make growth ARGS="--graphs fan calls --sizes 2000 20000 --stages parse compile"
@@ -9,6 +9,8 @@ import gc
 import itertools
 import multiprocessing
 import os
+import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -25,6 +27,8 @@ from xdsl.dialects import builtin, func
 from xdsl.parser import Parser
 
 import irkit
+from irkit.dialects.collector import seldom_collected
+from irkit.dialects.errors import plural
 from irkit.pipeline import resolve_passes
 from irkit.transforms import PASSES
 
@@ -34,7 +38,7 @@ PARSING_SPEEDUP = 3
 WEIGHTS_MEMORY = 3
 
 # Less than this is noise, and counts as this much.
-_LEAST_SECONDS, _LEAST_MEGABYTES = 0.02, 4
+_LEAST_SECONDS, _LEAST_MEGABYTES = 0.02, 1
 _MOST_OPS_FOR_STOCK = 20_000
 _INPUT = np.ones((4, 8), np.float32)
 
@@ -66,11 +70,17 @@ def in_own_process(work: Callable[[], Any]) -> Any:
         process.join()
 
 
+def peak_without_libraries() -> float:
+    """A fork starts with none of the pages of shared libraries that its parent had read."""
+    mapped = re.search(r"RssFile:\s*(\d+)", Path("/proc/self/status").read_text())
+    return (peak_megabytes() or 0) - (int(mapped[1]) / 1024 if mapped else 0)
+
+
 def measured(work: Callable[[], object]) -> Cost:
     gc.collect()  # it touches every object, so the fork has copied them before the clock starts
     start = time.process_time()
     kept = work()
-    cost = Cost(time.process_time() - start, peak_megabytes() or 0)
+    cost = Cost(time.process_time() - start, peak_without_libraries())
     del kept
     return cost
 
@@ -78,7 +88,8 @@ def measured(work: Callable[[], object]) -> Cost:
 def apply(program: irkit.Program, pipeline: str) -> None:
     """In place, and with no verification to hide the pass's own growth."""
     for stage in resolve_passes([pipeline]):
-        stage.apply(program.context, program.module)
+        with seldom_collected():
+            stage.apply(program.context, program.module)
 
 
 def cost_of_stage(program: irkit.Program, stage: str) -> Cost:
@@ -96,7 +107,7 @@ def cost_of_stage(program: irkit.Program, stage: str) -> Cost:
 def costs_of_graph(graph: str, ops: int, stages: list[str]) -> dict[str, Cost]:
     """Memory is the peak, less that of a process with irkit loaded. So it includes the program."""
     irkit.parse(GRAPHS[graph](100)).compile(threads=1)(_INPUT)
-    idle, programs = peak_megabytes() or 0, list[irkit.Program]()
+    idle, programs = peak_without_libraries(), list[irkit.Program]()
     text = GRAPHS[graph](ops)
     costs = {"parse": measured(lambda: programs.append(irkit.parse(text)))}
     for stage in stages:
@@ -153,13 +164,14 @@ def hex_weights(megabytes: int, constants: int) -> bool:
                     file.write(os.urandom(4 * min(2**16, count - start)).hex())
                 file.write(f'"> : tensor<{count}xf32>\n')
             file.write("  return\n}\n")
-        cost = in_own_process(partial(measured, partial(irkit.load, path)))
-    holds = cost.megabytes <= WEIGHTS_MEMORY * megabytes
-    print(
-        f"Opening {megabytes} MB of hex weights in {constants} constant(s): {cost.seconds:.2f} s,"
-        f" {cost.megabytes:.0f} MB for the whole process,"
-        f" {cost.megabytes / megabytes:.1f} times the file{_verdict(holds)}"
-    )
+        script = f"import irkit, contenders; irkit.load({str(path)!r})"
+        script += "; print(contenders.peak_megabytes())"
+        here = Path(__file__).parent
+        peak = float(subprocess.check_output([sys.executable, "-c", script], cwd=here))
+    holds = peak <= WEIGHTS_MEMORY * megabytes
+    figures = f"the process peaks at {peak:.0f} MB, {peak / megabytes:.1f} times the file"
+    print(f"{megabytes} MB of hex weights in {plural(constants, 'constant')}: ", end="")
+    print(figures + _verdict(holds), flush=True)
     return holds
 
 

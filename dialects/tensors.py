@@ -1,8 +1,9 @@
 """Tensor types as shapes and dtypes, and constants as numpy arrays."""
 
+import itertools
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -115,6 +116,17 @@ def type_of_array(array: Array) -> TensorType:
 def compact(array: Array) -> Array:
     """The array with each broadcast axis cut down to one element."""
     return array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+
+
+def broadcast_shape(arrays: Iterable[Array]) -> Shape:
+    """Of arrays that fit each other. numpy's own functions stop at 32 axes."""
+    axes = itertools.zip_longest(*(reversed(array.shape) for array in arrays), fillvalue=1)
+    return tuple(max(sizes) if all(sizes) else 0 for sizes in axes)[::-1]
+
+
+def broadcast_together(arrays: Sequence[Array]) -> list[Array]:
+    shape = broadcast_shape(arrays)
+    return [array if array.shape == shape else np.broadcast_to(array, shape) for array in arrays]
 
 
 class _Buffer(np.ndarray):

@@ -8,6 +8,7 @@ An op merges with one that dominates it in its own region. Regions are kept apar
 reducer or a loop body never comes to capture what it computed by itself.
 """
 
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -37,23 +38,28 @@ class EliminateCommonSubexpressions(ModulePass):
 def _merge_within(region: Region, symbols: Symbols) -> None:
     children, _ = dominator_tree(region)
     known: dict[Hashable, Operation] = {}
+    # A key takes as long as the op's regions are, so none is made for the only op of its kind.
+    kinds = Counter(op.name for block in region.blocks for op in block.ops if op.regions)
+    unique = {name for name, count in kinds.items() if count == 1}
     # A block to enter, or the keys that go out of scope on leaving one.
     pending: list[Block | list[Hashable]] = [*children[None]]
     while pending:
         if isinstance(item := pending.pop(), Block):
-            pending += [_merge_block(item, known, symbols), *children[item]]
+            pending += [_merge_block(item, known, unique, symbols), *children[item]]
         else:
             for key in item:
                 del known[key]
 
 
 def _merge_block(
-    block: Block, known: dict[Hashable, Operation], symbols: Symbols
+    block: Block, known: dict[Hashable, Operation], unique: set[str], symbols: Symbols
 ) -> list[Hashable]:
     added: list[Hashable] = []
     for op in list(block.ops):
         for region in op.regions:
             _merge_within(region, symbols)
+        if op.name in unique:
+            continue
         variable = loaded_variable(op, symbols)
         if op.results and (variable.is_mutable is None if variable else is_side_effect_free(op)):
             key = op_key(op)

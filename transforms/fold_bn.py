@@ -106,7 +106,8 @@ def _fold(chain: Chain) -> str | None:
     """Rewrite, or say why not."""
     layer, last, (scale, shift) = chain.layer, chain.last, (chain.total.scale, chain.total.shift)
     # A scale that is the same for each feature keeps a splat kernel a splat.
-    scale = scale.flat[:1].reshape(()) if scale.size and (scale == scale.flat[0]).all() else scale
+    if scale.size and (scale == (first := scale.reshape(-1)[:1].reshape(()))).all():
+        scale = first
     varying = [axis for axis, size in enumerate(scale.shape) if size != 1]
     factor = align(scale.squeeze(), [layer.features[axis] for axis in varying], chain.kernel.ndim)
     if outgrow(stored := compact(chain.kernel), factor):

@@ -10,7 +10,6 @@ need more than `--max-fold-memory`.
 
 from dataclasses import dataclass, field
 
-import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
@@ -21,7 +20,14 @@ from irkit.dialects import flow, hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.hlo.layout import LayoutOp
 from irkit.dialects.symbols import Symbols
-from irkit.dialects.tensors import byte_size, compact, is_present, is_static, size_of
+from irkit.dialects.tensors import (
+    broadcast_together,
+    byte_size,
+    compact,
+    is_present,
+    is_static,
+    size_of,
+)
 from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_dead, erase_unused_symbols, is_internal
 from irkit.transforms.support.constants import constant, constant_of, loaded_variable
@@ -83,7 +89,7 @@ def _results(op: Operation) -> list[Array] | None:
     budget = sum({v: a.size for v, a in zip(op.operands, stored, strict=True)}.values()) + _SMALL
     is_view = isinstance(op, hlo.ReshapeOp | hlo.TransposeOp)
     if isinstance(op, hlo.ElementwiseOp):
-        operands = list(np.broadcast_arrays(*stored))
+        operands = broadcast_together(stored)
     elif isinstance(op, hlo.BroadcastInDimOp):
         if not are_splats and size_of(op.result) != operands[0].size:
             return None

@@ -47,6 +47,8 @@ class MergeDots(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for block in live_blocks(op):
+            if sum(isinstance(inner, _Product) for inner in block.ops) < 2:
+                continue
             places = {inner: place for place, inner in enumerate(block.ops)}
             merged = False
             for level in _levels(block):

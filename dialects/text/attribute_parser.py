@@ -27,6 +27,7 @@ from irkit.dialects.text.source import Source
 _TENSOR = r"tensor<[\w?]*+>"
 _TENSORS = rf"\((?:{_TENSOR}(?:, )?)*+\)"
 _PLAIN_TYPE = re.compile(r"(?:tensor|memref)<[\w?]*+>", re.ASCII)
+_AXES = re.compile(rf"(?:\d++|\?)(?:{SPACE}x{SPACE}(?:\d++|\?))*+", re.ASCII)
 _PLAIN_SIGNATURE = re.compile(rf"{_TENSORS} -> (?:{_TENSOR}|{_TENSORS})", re.ASCII)
 _PLAIN_ATTRIBUTES = re.compile(r"\{[^{}\n]{0,2000}+\}")
 _PLAIN_PROPERTIES = re.compile(rf"<{_PLAIN_ATTRIBUTES.pattern}>")
@@ -72,13 +73,19 @@ class AttributeParser(AliasParser):
             raise UnsupportedError(cause, self.source.position(start))
         if not isinstance(type, TensorType):
             return type
-        if len(shape := shape_of(type)) > self.limits.max_rank:
-            self.refuse_past("max_rank", f"this tensor has {len(shape):,} axes", start)
+        shape = shape_of(type)
         width = dtype_of(type).itemsize if has_dtype(type.element_type) else 1
         if width * math.prod(size for size in shape if size > 0) >= 2**63:
             self.raise_error("a tensor's size in bytes must fit in 63 bits", start)
         is_plain = isinstance(type.encoding, NoneAttr) and has_dtype(type.element_type)
         return tensor_type(shape, type.element_type) if is_plain else type
+
+    def parse_dimension_list(self) -> list[int]:
+        """The rank is checked first, since xDSL lexes the rest of `1x1x1x...` anew at each axis."""
+        axes = _AXES.match(self.source.text, self.pos)
+        if axes and (rank := axes[0].count("x") + 1) > self.limits.max_rank:
+            self.refuse_past("max_rank", f"this shape has {rank:,} axes", self.pos)
+        return super().parse_dimension_list()
 
     def parse_ranked_shape(self) -> tuple[list[int], Attribute]:
         sizes = self.parse_dimension_list()

@@ -73,6 +73,10 @@ def _reading(source: Source, context: Context) -> Iterator["_Parser"]:
     except Error as error:
         error.position = error.position or source.position(parser.op_start if parser else 0)
         raise
+    except RecursionError:
+        # Where xDSL itself goes down by recursion: in an affine map, or a constant of vectors.
+        position = source.position(parser.pos if parser else 0)
+        raise UnsupportedError("this is nested too deep to be read", position) from None
     except Exception as error:
         # The constructors of xDSL's attributes and ops refuse bad input with any exception.
         cause = clip(str(error).partition("\n")[0], 200) or "this is malformed"

@@ -8,7 +8,8 @@ from xdsl.ir import Operation
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array, Kind, bits_of, kind_of, narrow, widen
 from irkit.dialects.errors import Error, UnsupportedError
-from irkit.dialects.tensors import dtype_of, shape_of
+from irkit.dialects.limits import require_memory
+from irkit.dialects.tensors import broadcast_shape, dtype_of, shape_of
 from irkit.interpreters.reference.conversion import convert
 from irkit.interpreters.reference.registry import kernel
 
@@ -44,6 +45,7 @@ def in_double(real: Function, complex: Function | None = None) -> Function:
     """
 
     def function(*operands: Array) -> Array:
+        require_memory(8 * operands[0].size * (len(operands) + 1), "computing this in 64 bits")
         if operands[0].dtype.kind == "c":
             return (complex or real)(*(x.astype(np.complex128, copy=False) for x in operands))
         return real(*(x.astype(np.float64, copy=False) for x in operands))
@@ -53,7 +55,9 @@ def in_double(real: Function, complex: Function | None = None) -> Function:
 
 def make_complex(real: Array, imag: Array) -> Array:
     """`real + 1j * imag` would spread a NaN or an infinity to the other part."""
-    result = np.empty(np.broadcast(real, imag).shape, np.result_type(real, imag, np.complex64))
+    result = np.empty(
+        broadcast_shape(map(np.asarray, (real, imag))), np.result_type(real, imag, np.complex64)
+    )
     result.real, result.imag = real, imag
     return result
 

@@ -19,7 +19,7 @@ from irkit.dialects.errors import Error, UnsupportedError
 from irkit.dialects.limits import LimitError, current_limits, past, require_time, timed
 from irkit.dialects.provenance import position_of
 from irkit.dialects.symbols import Symbols
-from irkit.dialects.tensors import dtype_of, shape_of
+from irkit.dialects.tensors import broadcast_together, dtype_of, shape_of
 from irkit.interpreters.reference.liveness import last_uses
 from irkit.interpreters.reference.memory import Memory, refusal
 from irkit.interpreters.reference.registry import EFFECTS, KERNELS, Value
@@ -198,7 +198,7 @@ class Body:
 
     def map(self, *arrays: Array) -> list[Array]:
         """Apply a region of scalars to each element, on whole arrays where its ops allow."""
-        arrays = np.broadcast_arrays(*arrays)
+        arrays = tuple(broadcast_together(arrays))
         shape, block = arrays[0].shape, self.region.block
         if all(map(_is_pointwise, block.ops)):
             return [np.broadcast_to(result, shape) for result in self(*arrays)]

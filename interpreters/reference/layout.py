@@ -38,7 +38,6 @@ def _iota(op: hlo.IotaOp) -> Array:
 
 
 def iota(shape: Shape, axis: int, dtype: DType) -> Array:
-    require_room("the iota", [shape[axis]], np.dtype(np.intp))
     return broadcast(convert(np.arange(shape[axis]), dtype), [axis], shape)
 
 

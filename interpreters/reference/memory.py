@@ -17,11 +17,11 @@ from irkit.dialects.hlo.indexing import LookupOp
 from irkit.dialects.hlo.layout import LayoutOp
 from irkit.dialects.limits import LimitError, current_limits, describe_size, past
 from irkit.dialects.provenance import position_of
-from irkit.dialects.tensors import byte_size, is_static
+from irkit.dialects.tensors import byte_size, is_static, shape_of
 from irkit.interpreters.reference.registry import Value
 
 _VIEWS = (
-    *(arith.ConstantOp, hlo.ConstantOp, iree.UnfoldableConstantOp, hlo.IotaOp, flow.TensorSplatOp),
+    *(arith.ConstantOp, hlo.ConstantOp, iree.UnfoldableConstantOp, flow.TensorSplatOp),
     *(LayoutOp, hlo.DynamicSliceOp, flow.TensorSliceOp, flow.TensorLoadOp, dispatch.ViewOp),
     *(hlo.GetDimensionSizeOp, hlo.DynamicOp),  # the second is asked again in its static form
 )
@@ -40,6 +40,8 @@ def bytes_written(op: Operation) -> int | None:
     """As far as its types say; a kernel asks for the rest. None if it touches no elements."""
     if isinstance(op, _FREE) and not isinstance(op, hlo.ReshapeOp):
         return None
+    if isinstance(op, hlo.IotaOp):
+        return np.dtype(np.intp).itemsize * shape_of(op.result)[op.iota_dimension.value.data]
     if isinstance(op, dispatch.ArenaOp):
         return op.size.value.data
     return sum(byte_size(result) for result in op.results if is_static(result))

@@ -51,23 +51,25 @@ def sort_keys(comparator: Block, inputs: Sequence[Array]) -> list[Array] | None:
             and all(map(mirrors, one.operands, other.operands))
         )
 
-    @cache
-    def compute(value: SSAValue) -> Array:
-        if isinstance(value, OpResult):
-            return evaluate(value.op, [compute(operand) for operand in value.op.operands])[0]
-        return inputs[comparator.args.index(value) // 2]
-
+    known: dict[SSAValue, Array] = {value: inputs[value.index // 2] for value in comparator.args}
     keys: list[Array] = []
     for comparison in comparisons:
         is_swapped = mirrors(comparison.rhs, comparison.lhs)
         if not is_swapped and not mirrors(comparison.lhs, comparison.rhs):
             return None
-        key = _integer_key(compute(comparison.operands[is_swapped]), comparison)
+        key = _integer_key(_computed(comparison.operands[is_swapped], known), comparison)
         if key is None:
             return None
         descends = (comparison.comparison_direction.data is Direction.GT) != is_swapped
         keys.append(np.broadcast_to(~key if descends else key, inputs[0].shape))
     return keys
+
+
+def _computed(value: SSAValue, known: dict[SSAValue, Array]) -> Array:
+    # No closure: one that calls itself is a cycle, and would keep the arrays alive.
+    if value not in known and isinstance(value, OpResult):
+        (known[value],) = evaluate(value.op, [_computed(v, known) for v in value.op.operands])
+    return known[value]
 
 
 def _is_total(comparison: hlo.CompareOp) -> bool:

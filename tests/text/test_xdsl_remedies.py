@@ -32,6 +32,7 @@ OVERRIDDEN = {
     attribute_parser.AttributeParser: [
         "_parse_builtin_dense_resource_attr",
         "_parse_file_metadata_dictionary",
+        "parse_dimension_list",
         "parse_ranked_shape",
         "parse_dense_int_or_fp_elements_attr",
     ],

@@ -10,7 +10,14 @@ from xdsl.ir import Operation, OpResult, SSAValue, Use
 
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array, Kind, has_dtype, kind_of
-from irkit.dialects.tensors import compact, dtype_of, element_of, is_static, shape_of
+from irkit.dialects.tensors import (
+    broadcast_shape,
+    compact,
+    dtype_of,
+    element_of,
+    is_static,
+    shape_of,
+)
 from irkit.interpreters.reference.layout import align
 from irkit.transforms.support.constants import expands
 from irkit.transforms.support.parameters import BROADCASTS, Parameters, Unknown
@@ -190,7 +197,7 @@ class ChainFinder:
 
 def outgrow(*arrays: Array) -> bool:
     """Whether arithmetic on these would expand them, as that of a long row and a column does."""
-    size = math.prod(np.broadcast_shapes(*(array.shape for array in arrays)))
+    size = math.prod(broadcast_shape(arrays))
     return expands(size, max(array.size for array in arrays))
 
 

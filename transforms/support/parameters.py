@@ -14,6 +14,7 @@ from irkit.dialects.hlo.attributes import ints
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import (
     DYNAMIC,
+    broadcast_shape,
     compact,
     is_present,
     is_static,
@@ -106,7 +107,7 @@ class Parameters:
         if not isinstance(op, hlo.ElementwiseOp) and not is_static(op.operands[0]):
             return Unknown("has a dynamic shape")
         if isinstance(op, hlo.ElementwiseOp):
-            size = math.prod(np.broadcast_shapes(*(array.shape for array in stored)))
+            size = math.prod(broadcast_shape(stored))
         else:
             size = math.prod(shape) if isinstance(op, hlo.ReshapeOp) and stored[0].size > 1 else 0
         if expands(size, max(array.size for array in stored)):

@@ -14,7 +14,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects import check, hlo, iree, sdy
 from irkit.dialects.blocks import branch_operands, reverse_postorder
+from irkit.dialects.diagnostics import remark
 from irkit.dialects.errors import Error
+from irkit.dialects.limits import past
 from irkit.dialects.provenance import derive, position_of
 from irkit.dialects.tensors import constant_type
 from irkit.interpreters.reference.interpreter import Frame, Interpreter
@@ -200,6 +202,10 @@ class Refiner:
         if key not in self._copies:
             if callee in self._active or self._depth >= _DEPTH_LIMIT:
                 return None
+            if self._callees.spare_ops <= 0:
+                return remark(
+                    past("max_inlined_ops", "not refined: too many copies are made"), call
+                )
             copy = self._callees.copy(callee)
             _bind(copy.args, constants, next(iter(copy.body.blocks[0].ops)))
             self._active.add(callee)

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import dynamic_calls, hlo
+from irkit.dialects.limits import current_limits
 from irkit.dialects.symbols import Symbols, UniqueNames, symbol_name
 from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_unused_symbols, is_internal
@@ -46,6 +47,8 @@ class Callees:
         self._module = module
         self._names = UniqueNames.within(module)
         self._originals: dict[func.FuncOp, func.FuncOp] = {}
+        self.spare_ops = len(ops_within(module)) + current_limits().max_inlined_ops
+        """How many more may be copied: a tree of calls can double the copies at each level."""
         symbols = Symbols()
         if any(callee_of(call, symbols) is entry for call in calls_in(module)):
             general = self.copy(entry)
@@ -71,6 +74,7 @@ class Callees:
 
     def copy(self, function: func.FuncOp) -> func.FuncOp:
         copy = function.clone()
+        self.spare_ops -= len(ops_within(copy))
         copy.sym_name = StringAttr(self._names.claim(function.sym_name.data))
         copy.sym_visibility = StringAttr("private")
         copy.attributes.pop("iree.module.export", None)
