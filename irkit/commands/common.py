@@ -198,10 +198,8 @@ class Command(argparse.ArgumentParser):
             _settle(sys.stderr)
 
 
-def _settle(stream: IO[str] | None) -> None:
+def _settle(stream: IO[str]) -> None:
     """Drop what a closed pipe or a full disk will not take, or Python complains as it exits."""
-    if stream is None:
-        return
     try:
         stream.flush()
     except OSError:

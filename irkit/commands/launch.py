@@ -1,8 +1,11 @@
 """Where each installed command starts: before the imports, which Ctrl-C may well interrupt."""
 
+import os
 import signal
+import sys
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 
@@ -19,6 +22,9 @@ def launch(name: str) -> int:
     if usual is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     main = import_module(f"irkit.commands.{name}").main
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # closed by the shell, as with `>&-`
+            setattr(sys, stream, Path(os.devnull).open("w"))  # noqa: SIM115
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _exit)

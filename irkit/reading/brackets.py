@@ -17,7 +17,8 @@ def _balanced(depth: int) -> str:
     return rf"{_PLAIN}|\({inside}\)|\[{inside}\]|\{{{inside}\}}"
 
 
-_REST_OF_LINE = re.compile(rf"(?:{_balanced(2)}|//[^\n]*+)*+")
+BALANCED_LINE = rf"(?:{_balanced(2)}|//[^\n]*+)*+"
+_REST_OF_LINE = re.compile(BALANCED_LINE)
 _REST_OF_LINES = re.compile(rf"(?:{_balanced(2)}|\n|//[^\n]*+)*+")
 _STRING = re.compile(STRING)
 

@@ -8,14 +8,14 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from irkit.dialects.errors import Error, plural
-from irkit.dialects.limits import LimitError, current_limits, past
+from irkit.dialects.errors import Error
+from irkit.dialects.limits import LimitError, current_limits, describe_size, past
 from irkit.dialects.text import Source
 from irkit.files import PathLike, open_input, reading
 from irkit.reading.foreign import refuse_binary, refuse_folder
 
 _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16
 _SAMPLE = 4096
 _WIDE_ENCODINGS = (
     # The first four by their byte-order marks, and the last two by the zeros beside ASCII.
@@ -50,18 +50,19 @@ def _decompressed(data: bytes, name: str) -> bytes:
     module = next((m for m, magic in _COMPRESSIONS.items() if re.match(magic, data)), None)
     if module is None:
         return data
-    whole = io.BytesIO()
+    opened, size = importlib.import_module(module).open, 0
+    # It is measured before it is kept, so that a bomb takes no memory.
     try:
-        with importlib.import_module(module).open(io.BytesIO(data)) as stream:
+        with opened(io.BytesIO(data)) as stream:
             while chunk := stream.read1(_CHUNK):
-                if whole.tell() + len(chunk) > current_limits().max_decompressed_size:
+                if (size := size + len(chunk)) > current_limits().max_decompressed_size:
                     cause = f"{name} is too large once decompressed"
                     raise LimitError(past("max_decompressed_size", cause))
-                whole.write(chunk)
     except EOFError:
-        lines = plural(whole.getvalue().count(b"\n"), "line")
-        raise Error(f"{name} is cut off: its compressed data ends after {lines}") from None
-    return whole.getvalue()
+        whole = describe_size(size)
+        raise Error(f"{name} is cut off: its compressed data ends after giving {whole}") from None
+    with opened(io.BytesIO(data)) as stream:
+        return stream.read(size)
 
 
 def decoded(data: bytes, name: str) -> str:

@@ -133,6 +133,8 @@ class DumpFile:
             first = next((item.start for item in self._items if item.kind is Kind.PROSE), 0)
             message = "found no MLIR in this text: no line starts a module, a function or an op"
             raise Error(message, self._source.position(first))
+        if not self._source.text.strip():
+            note(f"{self.name} is empty")
         if Kind.DEFINITION in marks and self._source.text.startswith("#loc"):
             end = self._source.position(len(self._source.text.rstrip()))
             raise Error("the text is cut off: no op follows its locations", end)

@@ -139,7 +139,9 @@ def _half_a_word(error: Error, source: Source) -> Error | None:
         return None
     if not re.fullmatch(r"[\w.@#%-]++", position.excerpt[position.caret :]):
         return None
-    return type(error)(f"the text seems cut off in this word: {error.message}", position)
+    return type(error)(
+        f"{error.message} (the text ends in this word, and may be cut off)", position
+    )
 
 
 def _unread_dialect(error: Error, source: Source, context: Context) -> Error | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from irkit.reading import lines
-from irkit.reading.brackets import content_end, line_end, line_start, scan
+from irkit.reading.brackets import BALANCED_LINE, content_end, line_end, line_start, scan
 from irkit.reading.lines import Kind, essence, kind_of
 
 _HEADER = re.compile(
@@ -16,6 +16,9 @@ _HEADER = re.compile(
 _MARKED_LINE = re.compile(r"\n(?:[ \t]*+(?:```|~~~|// -----[ \t\r]*+(?=\n|\Z))|module\b)")
 _COMMENTS = re.compile(r"(?:[ \t\r\f]*+(?://[^\n]*+)?(?:\n|\Z))*+")
 _CARET = re.compile(r"[ \t]*+\^~*+\s*?(?:\n|\Z)")
+_QUOTED_OP = "see current operation: "
+# A text with debug info has as many of these lines as ops, so they get a short way.
+_LOCATION_IN_A_ROW = re.compile(rf"#loc\d*+ = loc{BALANCED_LINE}\n(?=#)")
 _INDENT = re.compile(r"[ \t]*+")
 
 
@@ -77,7 +80,9 @@ def _marked_lines(text: str) -> Iterator[Item]:
 def statements(text: str, start: int, limit: int) -> Iterator[Item]:
     """The items of a stretch that holds no marks."""
     while start < limit:
-        if (stop := _skip_comments(text, start, limit)) > start:
+        if location := _LOCATION_IN_A_ROW.match(text, start, limit):
+            item = Item(Kind.DEFINITION, start, location.end())
+        elif (stop := _skip_comments(text, start, limit)) > start:
             item = Item(Kind.COMMENT, start, stop)
         else:
             item = _statement(text, start, limit)
@@ -121,9 +126,11 @@ def _statement(text: str, start: int, limit: int) -> Item:
 def _diagnostic_end(text: str, start: int, limit: int) -> int:
     """A compiler's message quotes IR: the op on its own line, or a line with a caret under it."""
     stop = min(line_end(text, start), limit)
-    quoted = text.find("see current operation: ", start, stop)
-    if quoted >= 0 and (scanned := scan(text, quoted, limit)).is_whole:
-        return scanned.stop
+    quoted = text.find(_QUOTED_OP, start, stop)
+    if quoted >= 0:
+        next_quoted = text.find(_QUOTED_OP, stop, limit)
+        if (scanned := scan(text, quoted, limit if next_quoted < 0 else next_quoted)).is_whole:
+            return scanned.stop
     caret = _CARET.match(text, line_end(text, stop), limit)
     return caret.end() if caret else stop
 

@@ -14,14 +14,9 @@ _ODD_SPACES_IN_CODE = re.compile(rf'"(?:[^"\\\n]++|\\.)*+"?|([{_SPACES}]++)')
 _COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _TABLE = re.compile(r"^ {0,3}\|.*+(?:\n\s*+\|.*+)*+", re.MULTILINE)
 _NUMBER_CELL = re.compile(r"[ \t]*+\|(?: *+\d*+ *+\|)?")
-_FIRST_OP = r" *+(?:module|func)\b"
-_MARGINS = {
-    what: (re.compile(f"\n{margin}{_FIRST_OP}"), re.compile(f"^{margin}", re.MULTILINE))
-    for what, margin in {
-        "quote marks": r"(?:> ?)++",
-        "time stamps": r"\d{4}-\d\d-\d\dT[\d:.]++Z ",
-    }.items()
-}
+_MARGINS = {"quote marks": r"(?:> ?)++", "time stamps": r"\d{4}-\d\d-\d\dT[\d:.]++Z "}
+_OP_IN_MARGIN = re.compile(rf"\n({'|'.join(_MARGINS.values())}) *+(?:module|func)\b")
+_COMMENT_TO_LONE_RETURN = re.compile(r"//(?:[^\r\n/]++|/(?!/))*+\r(?!\r*+\n)")
 
 
 @dataclass(frozen=True)
@@ -36,16 +31,16 @@ class Blanked:
 def blank_margins(source: Source) -> Blanked:
     """A clean text is searched at the speed of C, and not copied."""
     text, removed, edges = source.text, list[str](), list[int]()
-    if "\r" in text and "\n" not in text:
-        source = replace(source, text=(text := text.replace("\r", "\n")))
+    # In a log, a lone return redraws a progress bar, and `grep -n` counts no line for it.
+    if "\r" in text and ("\n" not in text or _COMMENT_TO_LONE_RETURN.search(text)):
+        source = replace(source, text=(text := text.replace("\r\n", " \n").replace("\r", "\n")))
     if not text.isascii() and _ODD_SPACE.search(text):
         text = _ODD_SPACES_IN_CODE.sub(lambda match: _blank(match) if match[1] else match[0], text)
     if "\x1b" in text:
         text = _COLOUR.sub(_blank, text)
-    for what, (first_op, margin) in _MARGINS.items():
-        if first_op.match("\n" + text[:200]) or first_op.search(text):
-            text = margin.sub(_blank, text)
-            removed.append(what)
+    if op := _OP_IN_MARGIN.match("\n" + text[:200]) or _OP_IN_MARGIN.search(text):
+        removed = [what for what, margin in _MARGINS.items() if re.fullmatch(margin, op[1])]
+        text = re.sub(f"(?m)^{_MARGINS[removed[0]]}", _blank, text)
 
     def blank_table(table: re.Match[str]) -> str:
         if "|" not in table[0].lstrip()[1:]:

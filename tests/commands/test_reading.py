@@ -174,6 +174,15 @@ def test_a_byte_of_another_encoding_in_a_string_is_not_guessed_at(command):
     assert "x:3:83: error: this byte is not UTF-8" in command("irkit-opt x").err
 
 
+def test_a_lone_return_ends_a_comment_among_other_line_ends():
+    text = CLEAN.replace("\n\n", " // see a/b\r").replace("{\n", "{\r\n")
+    assert str(irkit.parse(text)) == str(irkit.parse(CLEAN))
+
+
+def test_an_empty_file_is_an_empty_module_with_a_note(command):
+    assert command("irkit-opt", "\n") == (0, "module {\n}\n", "irkit-opt: note: <stdin> is empty\n")
+
+
 def test_a_text_without_ir_is_an_error(command):
     assert "found no MLIR" in command("irkit-opt", "404 Not Found\n").err
 
