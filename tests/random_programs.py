@@ -120,8 +120,8 @@ class Graph:
         x = jnp.atleast_1d(x)  # MLIR cannot read what it prints for a slice of a scalar
         starts = list(self.indices((x.ndim,)))
         part = lax.dynamic_slice(x, starts, [self.number(1, size) for size in x.shape])
-        # Without the barrier, XLA updates in place the very elements that it has yet to read.
-        update = lax.optimization_barrier(-part)
+        # Not `part` itself: XLA would overwrite elements of it that it has yet to read.
+        update = self.partner(part, exact=True)
         return lax.dynamic_update_slice(x, update, starts[::-1]) if self.flip() else part
 
     def gather(self, x):
