@@ -1,6 +1,6 @@
 """The dialects that a text may use."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from xdsl.context import Context
@@ -13,6 +13,7 @@ from irkit.dialects.chlo import CHLO
 from irkit.dialects.dispatch import Dispatch
 from irkit.dialects.flow import Flow
 from irkit.dialects.hal import HAL
+from irkit.dialects.installed import installed
 from irkit.dialects.iree import IREE
 from irkit.dialects.quant import Quant
 from irkit.dialects.sdy import Sdy
@@ -21,33 +22,30 @@ from irkit.dialects.stablehlo import StableHLO
 DIALECTS = (Check, CHLO, Dispatch, Flow, HAL, IREE, Quant, Sdy, StableHLO)
 
 
-@cache
-def _installed_dialects() -> dict[str, Callable[[], Dialect]]:
-    """Those that other packages offer through xDSL's entry points. Slow, so asked for late."""
-    from xdsl.universe import Universe
-
-    return Universe.get_multiverse().all_dialects
-
-
 class _Context(Context):
     def get_optional_op(
         self, name: str, *, dialect_stack: Sequence[str] = ()
     ) -> type[Operation] | None:
         if op_type := self._loaded_ops.get(_in_memory(name)):
             return op_type
-        dialect, dot, _ = name.partition(".")
-        is_new = dot and dialect not in self.registered_dialect_names
-        if is_new and dialect in _installed_dialects():
-            self.register_dialect(dialect, _installed_dialects()[dialect])
+        self._look_among_installed(name)
         return super().get_optional_op(name, dialect_stack=dialect_stack)
 
     def get_optional_attr(self, name: str) -> type[Attribute]:
         """An attribute that nobody defines, such as a sharding, is kept as its text."""
+        self._look_among_installed(name)
         known = self._loaded_attrs.get(_in_memory(name)) or super().get_optional_attr(name)
         return known or _opaque_attribute(name)
 
     def get_optional_type(self, name: str) -> type[TypeAttribute] | None:
+        self._look_among_installed(name)
         return self._loaded_types.get(_in_memory(name)) or super().get_optional_type(name)
+
+    def _look_among_installed(self, name: str) -> None:
+        dialect, dot, _ = _in_memory(name).partition(".")
+        is_known = dialect in self._loaded_dialects or dialect in self._registered_dialects
+        if dot and not is_known and dialect in installed().dialects:
+            self.register_dialect(dialect, installed().dialects[dialect])
 
 
 def _in_memory(name: str) -> str:

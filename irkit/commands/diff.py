@@ -145,8 +145,9 @@ class _Job:
             with progress(f"reading {source.name}"), handled_by(said[-1].append):
                 programs.append(from_source(source, names, reader.context))
         # One of the two may hold its weights itself, as it does after a fold.
-        if all(said) or not options.weights or options.second_weights:
-            self.held |= dict.fromkeys(chain(*said))
+        unbound = [[d for d in side if " to nothing" in d.message] for side in said]
+        needless = () if all(unbound) or options.second_weights else [*chain(*unbound)]
+        self.held |= dict.fromkeys(d for d in chain(*said) if d not in needless)
         return programs
 
     def _compare(

@@ -154,3 +154,15 @@ def test_weights_may_come_from_several_files_that_share_no_name(command):
 
 def test_a_typed_number_must_fit_its_type(command):
     assert "'1e39' is no value of f32" in command("irkit-run add.mlir --input 2xf32=1e39").err
+
+
+def test_a_loaded_file_imports_the_files_beside_it(command, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    Path("mine").mkdir()
+    Path("mine/beside_the_pass.py").write_text("from irkit.transforms.dce import *")
+    Path("mine/passes.py").write_text(
+        "from beside_the_pass import EliminateDeadCode\n"
+        "class Mine(EliminateDeadCode): name = 'mine'"
+    )
+    status, out, _ = command("irkit-opt add.mlir --load mine/passes.py -p mine")
+    assert (status, "%unused" in out) == (0, False)
