@@ -31,8 +31,8 @@ def load_plugins(paths: Iterable[str]) -> Plugins:
         # Dataclasses look their module up by name.
         module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
         with reading(path, "Python"):
-            code = loader.get_code(loader.name)
-        assert code is not None
+            # Not from Python's cache, which misses an edit of the same length within a second.
+            code = loader.source_to_code(loader.get_data(path), path)
         # As for a script, but last, so that a file beside it hides no module that irkit needs.
         if (folder := str(Path(path).resolve().parent)) not in sys.path:
             sys.path.append(folder)

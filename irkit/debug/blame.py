@@ -10,15 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from irkit.debug.graph import Node
-from irkit.debug.pairing import (
-    PRODUCTS,
-    Pair,
-    Pairing,
-    does_the_same,
-    is_added_convert,
-    same_kind,
-    same_op,
-)
+from irkit.debug.likeness import PRODUCTS, Pair, does_the_same, is_added_convert, same_kind, same_op
+from irkit.debug.pairing import Pairing
 from irkit.debug.parts import first_wrong_part
 from irkit.debug.tolerance import Gap, is_inexact, least_share
 from irkit.dialects import hlo

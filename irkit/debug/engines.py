@@ -8,12 +8,13 @@ from irkit.compiled import lowered_copy
 from irkit.debug.blame import suspects
 from irkit.debug.explanation import Comparison, Finding, compare_runs, found_at
 from irkit.debug.graph import Graph, Node
-from irkit.debug.pairing import Pair
+from irkit.debug.likeness import Pair
 from irkit.debug.runs import Run, Visits, outputs_of
 from irkit.debug.tolerance import Gap, Tolerance, measure
 from irkit.debug.verdict import describe_agreement, disagreement
 from irkit.debug.watching import Effects
 from irkit.dialects import dispatch
+from irkit.dialects.diagnostics import warn
 from irkit.dialects.errors import CheckError
 from irkit.dialects.symbols import Symbols
 from irkit.interpreters.engine.observed import ObservedEngine, Observer
@@ -59,7 +60,11 @@ def between_engines(
     except CheckError as error:
         # It ends the run, so the outputs are unknown, but not what led there.
         pairs = measurer.pairs(tolerance)
-        if (first := next((pair for pair in pairs.values() if pair.departs), None)) is None:
+        first = next((pair for pair in pairs.values() if pair.departs), None)
+        if first is None and lowered.failed_checks:
+            warn("this check fails on both engines, and ends the run", lowered.failed_checks[0])
+            return Comparison(list(pairs.values()), "the engines agree, as far as they run")
+        if first is None:
             raise
         return Comparison(list(pairs.values()), f"on the fast engine, {error.message}", _at(first))
     mismatch = disagreement(run, fast, tolerance)

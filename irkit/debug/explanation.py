@@ -8,7 +8,8 @@ from xdsl.ir import Attribute, Operation
 
 from irkit.debug.blame import Blame, first_diluted, first_wrong
 from irkit.debug.graph import Node
-from irkit.debug.pairing import Pair, Pairing, same_kind
+from irkit.debug.likeness import Pair, same_kind
+from irkit.debug.pairing import Pairing
 from irkit.debug.runs import Run
 from irkit.debug.tolerance import Gap, Tolerance, epsilon, least_share
 from irkit.debug.verdict import (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from irkit.debug.explanation import kind_of_node, name_of
 from irkit.debug.graph import Node
-from irkit.debug.pairing import Pair
+from irkit.debug.likeness import Pair
 from irkit.debug.tolerance import is_inexact
 from irkit.dialects import hlo
 from irkit.dialects.errors import clip, plural, printable

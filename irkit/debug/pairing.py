@@ -9,106 +9,29 @@ numbers no longer have anything in common.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from itertools import islice
-from operator import eq
 
 from irkit.debug.graph import Graph, Node
-from irkit.debug.layouts import Layout, distance, fingerprint, layouts, sample
+from irkit.debug.layouts import Layout, distance, layouts, sample
+from irkit.debug.likeness import (
+    PRODUCTS,
+    Index,
+    Pair,
+    does_the_same,
+    is_added_convert,
+    same_kind,
+    same_op,
+    same_place,
+)
 from irkit.debug.tolerance import Gap, Tolerance, is_inexact, measure
-from irkit.dialects import hlo
 from irkit.dialects.elements import Array
 from irkit.dialects.hlo.elementwise import CommutativeOp
-from irkit.dialects.structure import region_key
 
-PRODUCTS = (hlo.ContractionOp, hlo.ConvolutionOp)
-
-_REACH, _ANCHORS, _NEIGHBOURS, _TRIES = 48, 4, 3, 3
+_REACH, _ANCHORS, _TRIES = 48, 4, 3
 _CLOSE, _UNRELATED = 1e-3, 0.5
 """Distances between samples: one that rounding could explain, and one that says nothing."""
-
-
-@dataclass(frozen=True)
-class Pair:
-    node: Node
-    gap: Gap
-    departs: bool
-    partner: Node | None = None
-    layout: Layout | None = None
-    """What brings the partner's array into the node's shape."""
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the two hold their elements in the same way."""
-        assert self.partner is not None and self.layout is not None
-        return not self.layout.order and self.partner.array.shape == self.node.array.shape
-
-
-def same_kind(first: Node, second: Node) -> bool:
-    if first.is_constant and second.is_constant and not first.parents and not second.parents:
-        return True
-    products = all(isinstance(node.op, hlo.ContractionOp) for node in (first, second))
-    return products or first.op.name == second.op.name or not (first.visit or second.visit)
-
-
-def same_op(first: Node, second: Node) -> bool:
-    """Whether the two ops would make the same of the same operands."""
-    a, b = first.op, second.op
-    if [p.array.shape for p in first.parents] != [p.array.shape for p in second.parents]:
-        return False
-    if first.visit is None or second.visit is None:
-        return first.visit is second.visit
-    return (
-        (a.name, a.properties, first.array.dtype) == (b.name, b.properties, second.array.dtype)
-        and first.array.shape == second.array.shape
-        and not first.is_argument
-        and [*map(region_key, a.regions)] == [*map(region_key, b.regions)]
-    )
-
-
-def does_the_same(first: Node, second: Node) -> bool:
-    """Like `same_op`, in any precision; and an elementwise op is the same in any layout."""
-    a, b = first.op, second.op
-    if first.visit is None or second.visit is None:
-        return first.visit is second.visit
-    is_alike = (a.name, a.properties) == (b.name, b.properties) and not first.is_argument
-    if not is_alike or isinstance(a, hlo.ElementwiseOp):
-        return is_alike
-    shapes = ([n.array.shape for n in (node, *node.parents)] for node in (first, second))
-    names = ([inner.name for inner in op.walk()] for op in (a, b))
-    return eq(*shapes) and eq(*names)
-
-
-def is_added_convert(pair: Pair) -> bool:
-    """Its operand stands for the same value as it does."""
-    assert pair.partner is not None
-    is_convert = isinstance(pair.node.op, hlo.ConvertOp) and pair.node.parents
-    return bool(is_convert) and not same_kind(pair.node, pair.partner)
-
-
-class Index:
-    """The nodes of a graph, by their numbers."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._by_size: dict[int, list[Node]] = defaultdict(list)
-        self._sorted: dict[int, list[tuple[float, int]]] = {}
-        self._nodes = graph.nodes
-        for node in graph.nodes:
-            if node.visit:
-                self._by_size[node.array.size].append(node)
-
-    def near(self, array: Array, turn: int = 0) -> list[Node]:
-        """Among many with one fingerprint, those that were computed around this turn."""
-        if array.size not in self._by_size:
-            return []
-        if array.size not in self._sorted:
-            nodes = self._by_size[array.size]
-            self._sorted[array.size] = sorted((fingerprint(n.array), n.index) for n in nodes)
-        entries = self._sorted[array.size]
-        middle = bisect_left(entries, (fingerprint(array), turn))
-        around = entries[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS]
-        return [self._nodes[index] for _, index in around]
 
 
 class Pairing:
@@ -124,6 +47,7 @@ class Pairing:
         types = [[output.array.dtype for output in graph.outputs] for graph in (old, new)]
         self._keeps_precision = types[0] == types[1]
         """If so, a narrower type on the way is a departure, and no reason to allow more."""
+        self._sample = lru_cache(4096)(lambda node, layout: layout.sample(node.array))
         self._anchors: dict[Node, list[Node]] = {}
         arguments = ([node for node in graph.nodes if node.is_argument] for graph in (new, old))
         for node, partner in (
@@ -152,7 +76,7 @@ class Pairing:
         return Pair(node, gap, not self.accepts(gap, partner), partner, layout)
 
     def best_pair(self, node: Node, partner: Node) -> Pair | None:
-        found = _nearest_layout(node, sample(node.array), partner)
+        found = self._nearest_layout(node, sample(node.array), partner)
         return found and self.pair(node, partner, found[1])
 
     def operands(self, pair: Pair, *, in_any_order: bool = False) -> list[tuple[Node, Node]]:
@@ -199,7 +123,7 @@ class Pairing:
         ranked: list[tuple[float, Node, Layout]] = []
         tries = _TRIES
         for candidate in self._then_by_numbers(candidates, node, turn):
-            if (found := _nearest_layout(node, numbers, candidate)) is None:
+            if (found := self._nearest_layout(node, numbers, candidate)) is None:
                 continue
             apart, layout = found
             if apart < _CLOSE and tries:
@@ -207,9 +131,9 @@ class Pairing:
                 if not (pair := self.pair(node, candidate, layout)).departs:
                     return pair
             is_alike, is_hinted = same_kind(node, candidate), candidate in hinted
-            is_related = candidate in candidates and (is_alike or _same_place(node, candidate))
+            is_related = candidate in candidates and (is_alike or same_place(node, candidate))
             if apart < 0.1 or (is_related and not node.is_constant):
-                # Layout ops aside, a value does not stand for the one that it was computed from.
+                # Where the numbers say nothing, the kind, the dataflow and the hints decide.
                 doubt = min(apart, _UNRELATED) + 1e-9
                 is_next = any(p in anchors and not p.is_constant for p in candidate.parents)
                 doubt *= 0.5 ** (2 * is_alike + 2 * (is_alike and is_next) + is_hinted)
@@ -273,25 +197,26 @@ class Pairing:
         # and equal by chance, or it is right and its user reads the wrong operand.
         if any(map(self.agrees, islice(node.children, _REACH))):
             return False
-        if _same_place(node, partner) or (is_strict and not held.is_plain):
+        if same_place(node, partner) or (is_strict and not held.is_plain):
             return True
         is_copy = same_op(node, rival) and all(self.is_equal(*two) for two in self.operands(held))
         if not same_kind(node, partner):
             return is_fed_alike and not is_copy
         return node.is_constant or not is_copy
 
-
-def _nearest_layout(node: Node, numbers: Array, other: Node) -> tuple[float, Layout] | None:
-    if is_inexact(node.array.dtype) != is_inexact(other.array.dtype) or not other.visit:
-        return None
-    best = None
-    for layout in layouts(other.array.shape, node.array.shape):
-        apart = min(distance(numbers, layout.sample(other.array)), _UNRELATED)
-        if best is None or apart < best[0] / 2:
-            best = apart, layout
-        if apart < _CLOSE:
-            break
-    return best
+    def _nearest_layout(
+        self, node: Node, numbers: Array, other: Node
+    ) -> tuple[float, Layout] | None:
+        if is_inexact(node.array.dtype) != is_inexact(other.array.dtype) or not other.visit:
+            return None
+        best = None
+        for layout in layouts(other.array.shape, node.array.shape):
+            apart = min(distance(numbers, self._sample(other, layout)), _UNRELATED)
+            if best is None or apart < best[0] / 2:
+                best = apart, layout
+            if apart < _CLOSE:
+                break
+        return best
 
 
 def _descendants(anchors: list[Node]) -> list[Node]:
@@ -311,7 +236,3 @@ def _hints(node: Node) -> list[Hashable]:
         return []
     name = node.name
     return [*filter(None, [node.position]), *([(name, node.array.size)] if name else [])]
-
-
-def _same_place(first: Node, second: Node) -> bool:
-    return first.position is not None and first.position == second.position

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from irkit.debug.graph import Node
-from irkit.debug.pairing import Pair, Pairing, same_kind
+from irkit.debug.likeness import Pair, same_kind
+from irkit.debug.pairing import Pairing
 from irkit.dialects.elements import Array
 
 _MAX_PARTS = 256

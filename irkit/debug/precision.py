@@ -2,7 +2,7 @@
 
 from irkit.debug.blame import suspects
 from irkit.debug.explanation import Comparison, found_at
-from irkit.debug.pairing import Pair
+from irkit.debug.likeness import Pair
 from irkit.debug.runs import Run, Twin
 from irkit.debug.tolerance import Tolerance, is_inexact, usual_share
 from irkit.debug.verdict import describe_gap, narrowest_float

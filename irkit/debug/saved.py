@@ -13,7 +13,7 @@ from irkit.debug.blame import rescales, suspects
 from irkit.debug.explanation import Comparison, Finding, found_at, placed, title
 from irkit.debug.graph import Node
 from irkit.debug.layouts import Layout, distance, layouts, sample
-from irkit.debug.pairing import PRODUCTS, Index, Pair
+from irkit.debug.likeness import PRODUCTS, Index, Pair
 from irkit.debug.runs import Run
 from irkit.debug.tolerance import Tolerance, is_inexact, measure
 from irkit.debug.verdict import describe_gap

@@ -166,3 +166,11 @@ def test_a_loaded_file_imports_the_files_beside_it(command, monkeypatch):
     )
     status, out, _ = command("irkit-opt add.mlir --load mine/passes.py -p mine")
     assert (status, "%unused" in out) == (0, False)
+
+
+def test_an_edit_of_a_loaded_file_counts_at_once(command, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    for word in ("first", "later"):
+        Path("mine.py").write_text(f"print('{word}')")
+        os.utime("mine.py", (1, 1))
+        assert command("irkit-opt add.mlir --load mine.py").out.startswith(word)

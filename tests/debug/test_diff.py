@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import irkit
-from irkit.debug import graph
-from irkit.debug.layouts import Layout
+from irkit.debug import graph, pairing
+from irkit.debug.layouts import distance
 
 
 def edited(old, new, source="net.mlir", target="wrong.mlir"):
@@ -167,8 +167,8 @@ def fan(count, wrong):
 
 @pytest.mark.parametrize("shape", [chain, fan])
 def test_pairing_takes_comparisons_in_proportion_to_the_ops(command, monkeypatch, shape):
-    counts, sample = [], Layout.sample
-    monkeypatch.setattr(Layout, "sample", lambda *a: (counts.append(a), sample(*a))[1])
+    counts = []
+    monkeypatch.setattr(pairing, "distance", lambda *a: (counts.append(a), distance(*a))[1])
     totals = []
     for count in (150, 600):
         for name, wrong in (("a", -1), ("b", 1)):
