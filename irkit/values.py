@@ -115,7 +115,7 @@ def summarize(array: Array) -> str:
 def random_value(type: Attribute, generator: np.random.Generator) -> Array:
     shape, dtype = shape_of(type), dtype_of(type)
     if DYNAMIC in shape:
-        raise Error(f"no random value can be drawn for a {type}, whose shape is open")
+        raise Error(f"no {type} can be drawn at random, since its shape is open; give an --input")
     require_memory(8 * math.prod(shape), f"a random {type}")
     if kind_of(dtype) in Kind.INEXACT:
         return narrow(generator.standard_normal(shape), dtype)
