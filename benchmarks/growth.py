@@ -37,8 +37,9 @@ SLACK = 1.5
 PARSING_SPEEDUP = 3
 WEIGHTS_MEMORY = 3
 
-# Less than this is noise, and counts as this much.
-_LEAST_SECONDS, _LEAST_MEGABYTES = 0.02, 1
+# Less counts as this much: it is noise, or fits in the memory that an idle process has free.
+_LEAST_SECONDS, _LEAST_MEGABYTES = 0.02, 4
+_REPEATED_UP_TO = 20_000
 _MOST_OPS_FOR_STOCK = 20_000
 _INPUT = np.ones((4, 8), np.float32)
 
@@ -116,12 +117,18 @@ def costs_of_graph(graph: str, ops: int, stages: list[str]) -> dict[str, Cost]:
 
 
 def growth(graph: str, sizes: list[int], stages: list[str]) -> Iterator[bool]:
-    columns = [in_own_process(partial(costs_of_graph, graph, ops, stages)) for ops in sizes]
+    columns = [
+        [
+            in_own_process(partial(costs_of_graph, graph, ops, stages))
+            for _ in range(2 if ops <= _REPEATED_UP_TO else 1)
+        ]
+        for ops in sizes
+    ]
     print(f"\n| {graph} | {' | '.join(f'{ops:,} ops' for ops in sizes)} | Time | Memory |")
     print("| --- " * (len(sizes) + 3) + "|")
     allowed = [SLACK * larger / smaller for smaller, larger in itertools.pairwise(sizes)]
     for stage in stages:
-        costs: list[Cost] = [column[stage] for column in columns]
+        costs: list[Cost] = [min(run[stage] for run in column) for column in columns]
         cells = [f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in costs]
         for figures, least in zip(
             zip(*costs, strict=True), (_LEAST_SECONDS, _LEAST_MEGABYTES), strict=True

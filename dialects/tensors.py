@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import (
     OpaqueAttr,
     StringAttr,
     TensorType,
+    TupleType,
 )
 from xdsl.ir import Attribute, SSAValue
 
@@ -61,7 +62,8 @@ def _facts(typed: Typed) -> _Facts:
     except AttributeError:
         is_shaped = isinstance(type, TensorType | MemRefType)
         shape, element = (type.get_shape(), type.element_type) if is_shaped else ((), type)
-        dtype = element_dtype(element) if has_dtype(element) else None
+        is_number = not isinstance(element, TupleType) and has_dtype(element)
+        dtype = element_dtype(element) if is_number else None
         is_static = isinstance(type, TensorType) and DYNAMIC not in shape and dtype is not None
         facts = vars(type)["_irkit_facts"] = _Facts(shape, element, dtype, is_static)
         return facts

@@ -10,7 +10,9 @@ from xdsl.dialects.builtin import (
     FusedLoc,
     LocationAttr,
     ModuleOp,
+    NoneAttr,
     StringAttr,
+    TensorType,
     UnknownLoc,
     UnregisteredOp,
 )
@@ -19,10 +21,11 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
 from irkit.dialects import flow, hlo, iree
+from irkit.dialects.collector import seldom_collected
 from irkit.dialects.errors import UsageError, suggestion
 from irkit.dialects.provenance import Located, user_location
 from irkit.dialects.spelling import Spelling
-from irkit.dialects.tensors import ELIDED, is_present, stored_apart
+from irkit.dialects.tensors import ELIDED, is_present, is_static, stored_apart
 from irkit.dialects.text.dense_writer import write_elements
 from irkit.dialects.text.locations import range_end
 from irkit.dialects.text.names import name_values
@@ -31,6 +34,7 @@ from irkit.dialects.text.parser import SPELLINGS
 _SPELLINGS = {spelling.name: spelling for spelling in SPELLINGS} | {"generic": Spelling}
 SYNTAXES = tuple(_SPELLINGS)
 
+_NONE = NoneAttr()
 _NEEDS_NO_ESCAPE = re.compile(r"[ !#-\[\]-~]*+")
 
 
@@ -44,8 +48,9 @@ def print_module(
     module: ModuleOp, stream: IO[str], syntax: str, *, elide_above: int | None = None
 ) -> int:
     """Gives the number of constants left out for having more than `elide_above` elements."""
-    printer = SpellingPrinter(stream, syntax, name_values(module), elide_above)
-    printer.print_op(module)
+    with seldom_collected():
+        printer = SpellingPrinter(stream, syntax, name_values(module), elide_above)
+        printer.print_op(module)
     printer.print_location_aliases()
     stream.write("\n")
     return printer.elided
@@ -62,6 +67,7 @@ class SpellingPrinter(Printer):
         self._names = names
         self._elide_above = elide_above
         self._may_elide = False
+        self._type_texts: dict[int, tuple[str, Attribute]] = {}
         self._aliases: dict[int, tuple[str, Attribute]] = {}
 
     def print_ssa_value(self, value: SSAValue) -> str:
@@ -133,7 +139,9 @@ class SpellingPrinter(Printer):
             op.attributes["op_name__"] = name
 
     def print_attribute(self, attribute: Attribute) -> None:
-        if isinstance(attribute, DenseIntOrFPElementsAttr) and is_present(attribute):
+        if type(attribute) is TensorType and is_static(attribute) and attribute.encoding == _NONE:
+            self._print_tensor_type(attribute)
+        elif isinstance(attribute, DenseIntOrFPElementsAttr) and is_present(attribute):
             self._print_dense(attribute)
         elif isinstance(attribute, DenseResourceAttr):
             self.print_string("dense_resource")
@@ -149,6 +157,12 @@ class SpellingPrinter(Printer):
             self.print_string(str(attribute).replace("stablehlo", self._prefix, 1))
         else:
             super().print_attribute(attribute)
+
+    def _print_tensor_type(self, type: Attribute) -> None:
+        """Half of a dump is a few types, over and over."""
+        if id(type) not in self._type_texts:
+            self._type_texts[id(type)] = (str(type), type)
+        self.print_string(self._type_texts[id(type)][0])
 
     def _print_dense(self, attribute: DenseIntOrFPElementsAttr) -> None:
         limit = self._elide_above if self._may_elide else None
