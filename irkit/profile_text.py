@@ -100,7 +100,7 @@ def _ms(seconds: float) -> str:
 
 
 def _rate(flops: float, seconds: float) -> str:
-    return f"{flops / seconds / 1e9:.1f}" if flops and seconds else ""
+    return units.ratio(flops / seconds / 1e9) if flops and seconds else ""
 
 
 def _throughput(batch: int, seconds: float) -> list[str]:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 from irkit.commands.limits import add_limit_flags, limited_by
@@ -238,6 +239,18 @@ class Reader:
 
     def read(self, source: Source) -> Program:
         return from_source(source, self._weights, self.context)
+
+
+def protect_inputs(options: argparse.Namespace, flag: str, output: str | Path) -> None:
+    """For an output that is no new version of the program, and so must not take its place."""
+    for input in (options.program, *(options.weights or ())):
+        with suppress(OSError):
+            if (
+                "-" not in (input, output)
+                and Path(output).is_file()
+                and Path(output).samefile(input)
+            ):
+                raise UsageError(f"{flag} names the input {input}, which would be lost")
 
 
 def compile_pipeline(options: argparse.Namespace) -> Compile:

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from irkit.commands.common import Command, Reader, compile_pipeline
+from irkit.commands.common import Command, Reader, compile_pipeline, protect_inputs
 from irkit.commands.numerics import add_comparison_flags, request_of
 from irkit.debug.verification import Request
 from irkit.dialects.diagnostics import note
@@ -115,10 +115,7 @@ def _output(options: argparse.Namespace) -> Path:
         output = Path(options.output)
         if output.is_dir():
             raise UsageError(f"-o takes a file, and {output} is a folder")
-        for input in (options.program, *(options.weights or ())):
-            with suppress(OSError):
-                if output.samefile(input):
-                    raise UsageError(f"-o names the input {input}, which would be lost")
+        protect_inputs(options, "-o", output)
         return output
     stem = "stdin" if options.program == "-" else Path(options.program).stem
     names = (f"{stem}.reduced{count or ''}.mlir" for count in itertools.count())

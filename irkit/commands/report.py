@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from irkit.commands.common import Command, Reader, compile_pipeline
-from irkit.dialects.errors import UsageError, clip
+from irkit.commands.common import Command, Reader, compile_pipeline, protect_inputs
+from irkit.dialects.errors import clip
 from irkit.dialects.text import SYNTAXES
 from irkit.files import replacing
 from irkit.progress import progress
@@ -67,9 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _report(options: argparse.Namespace) -> int:
     reader, pipeline = Reader(options), compile_pipeline(options)
     format = options.format or _FORMATS_BY_SUFFIX.get(Path(options.output).suffix.lower(), "text")
-    read = {Path(path).resolve() for path in (options.program, *(options.weights or ()))}
-    if options.output != "-" and Path(options.output).resolve() in read:
-        raise UsageError(f"the report would replace {options.output}, which it is to read")
+    protect_inputs(options, "-o", options.output)
     source = reader.source(options.program)  # before the spinner, which would hide what is typed
     with progress(f"analysing {source.name}"):
         name, program = source.name, reader.read(source)

@@ -9,7 +9,7 @@ from itertools import chain
 import ml_dtypes
 import numpy as np
 
-from irkit.commands.common import Command, Reader, at_least, compile_pipeline
+from irkit.commands.common import Command, Reader, at_least, compile_pipeline, protect_inputs
 from irkit.commands.numerics import tolerance
 from irkit.commands.watching import Runner, add_watching_flags, is_measured, require_sensible
 from irkit.dialects.diagnostics import note, warn
@@ -78,6 +78,7 @@ def _run(options: argparse.Namespace) -> int:
     for output in options.output:
         if output != "-" and not output.startswith("@"):
             raise UsageError(f"--output takes @FILE or -; did you mean '@{output}'?")
+        protect_inputs(options, "--output", output.removeprefix("@"))
     given = list(map(parse_value, options.input))
     expected = list(map(parse_value, options.expected_output))
     source = reader.source(options.program)  # before the spinner, which would hide what is typed

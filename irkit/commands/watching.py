@@ -8,7 +8,7 @@ from time import perf_counter
 
 from xdsl.dialects import func
 
-from irkit.commands.common import Command, at_least
+from irkit.commands.common import Command, at_least, protect_inputs
 from irkit.compiled import Compiled, lowered_copy
 from irkit.dialects.diagnostics import note
 from irkit.dialects.elements import Array
@@ -58,6 +58,8 @@ def require_sensible(options: argparse.Namespace) -> None:
         raise UsageError("--trace-filter needs --trace DIR")
     if options.trace in ("", "-"):
         raise UsageError("--trace takes a folder")
+    if options.profile_trace is not None:
+        protect_inputs(options, "--profile-trace", options.profile_trace)
     if options.runs and not (options.profile or options.benchmark):
         raise UsageError("--runs needs --profile or --benchmark")
 

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from irkit.compiled import sole_entry
-from irkit.dialects import dispatch, flow, hal
+from irkit.dialects import dispatch, flow, hal, hlo
 from irkit.dialects.cost import Cost, Costs
-from irkit.dialects.diagnostics import Diagnostic
+from irkit.dialects.diagnostics import Diagnostic, warn
 from irkit.dialects.entry import select_function
-from irkit.dialects.errors import Error, plural
+from irkit.dialects.errors import Error, clip, plural
 from irkit.dialects.parameter_bytes import parameter_bytes
+from irkit.dialects.structure import region_key
 from irkit.dialects.tensors import DYNAMIC, element_of, shape_of
 from irkit.dialects.text.names import name_values
 from irkit.entry_points import inputs_of, result_types
@@ -86,6 +87,8 @@ def analyse(program: Program, request: Request) -> Analysis:
 def _analyse_hal(program: Program, request: Request) -> Analysis:
     if request.profile:
         hal.refuse_to_run(program.module, None)
+    if request.function is not None or request.shapes:
+        warn("--function and --shapes have no effect at the hal stage")
     module = program.apply(*request.passes).module
     note = "at the hal stage the kernels are binaries, so no op can be counted"
     report = schema.Report(file=request.file, stage="hal", notes=[note], hal=describe_hal(module))
@@ -99,6 +102,10 @@ def _totals(report: schema.Report) -> schema.Totals:
 def _stage(module: ModuleOp) -> str:
     kinds = {type(op) for op in module.walk()}
     return next((stage for stage, kind in _STAGES.items() if kind in kinds), "hlo")
+
+
+def _is_opaque(op: Operation) -> bool:
+    return isinstance(op, hlo.CustomCallOp | UnregisteredOp) and bool(op.results)
 
 
 def _tally(names: Iterable[str]) -> dict[str, int]:
@@ -122,7 +129,7 @@ class _Analyser:
         syntax = request.listing_syntax if is_detailed else None
         self._lister = Lister(syntax, 0 if absent else _SHOWN_ELEMENTS) if syntax else None
         show = request.show if is_detailed else lambda diagnostic: None
-        self._history = History(self._module, self._lister, show)
+        self._history = History(self._module, self._lister, show, self._sources.note_regions)
 
     @property
     def _entry(self) -> func.FuncOp:
@@ -203,7 +210,10 @@ class _Analyser:
 
         rows = [describe(i, step, costs, names, self._sources) for i, step in enumerate(steps)]
         report.dispatches, report.dispatch_count = rows, len(rows)
-        report.kernel_count = len({step.body for step in steps if step.body})
+        report.kernel_count = len(set(map(region_key, {step.body for step in steps if step.body})))
+        if unknown := {rows[i].kernel for i, step in enumerate(steps) if _is_opaque(step.op)}:
+            which = clip(", ".join(sorted(unknown)), 120)
+            self._note(f"the arithmetic of {which} is unknown, and not counted")
         report.returns_dispatches = sorted(source for source in dataflow.returned if source >= 0)
         report.dispatches_by_kind = _tally(row.kind for row in rows)
         report.dispatches_by_precision = _tally(row.precision for row in rows)

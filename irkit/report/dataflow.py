@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from irkit.dialects import dispatch, hlo
@@ -30,6 +31,12 @@ class Step:
     outputs: Sequence[SSAValue]
     calls: int
     sources: Sources
+
+
+def _computes(op: Operation) -> bool:
+    if isinstance(op, UnregisteredOp):
+        return bool(op.results)
+    return isinstance(op, hlo.HloOp) and not isinstance(op, FREE)
 
 
 class Dataflow:
@@ -68,7 +75,7 @@ class Dataflow:
             elif isinstance(op, hlo.BranchOp):
                 for branch in op.regions:
                     self._enter(op, branch, calls)
-            elif not callee and isinstance(op, hlo.HloOp) and not isinstance(op, FREE):
+            elif not callee and _computes(op):
                 self._add(op, None, op.operands, op.results, calls)
             elif not isinstance(op, dispatch.ViewOp):
                 self._sources |= dict.fromkeys(op.results, self._union(op.operands))

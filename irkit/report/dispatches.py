@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.dialects.builtin import MemRefType, TensorType
+from xdsl.dialects.builtin import MemRefType, TensorType, UnregisteredOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from irkit.dialects import dispatch, flow, hlo
@@ -54,7 +54,7 @@ def describe(
         algorithm=algorithm.data if algorithm else None,
         on_host=not isinstance(op, dispatch.LaunchOp),
         calls=step.calls,
-        fused_ops=[inner.name.removeprefix("stablehlo.") for inner in ops],
+        fused_ops=list(map(_op_name, ops)),
         source_names=sources.of(op, step.inputs),
         position=str(position) if position else None,
         inputs=[tensor(names[value], value.type) for value in step.inputs],
@@ -89,7 +89,11 @@ def _kernel_name(op: Operation) -> str:
         return op.entry_point.root_reference.data
     if isinstance(op, hlo.CustomCallOp):
         return op.target
-    return op.name.removeprefix("stablehlo.")
+    return _op_name(op)
+
+
+def _op_name(op: Operation) -> str:
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name.removeprefix("stablehlo.")
 
 
 def _precision(anchor: Operation | None, outputs: Sequence[SSAValue]) -> str:

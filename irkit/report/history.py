@@ -15,13 +15,17 @@ from irkit.report.listings import Lister
 
 class History:
     def __init__(
-        self, module: ModuleOp, lister: Lister | None, show: Callable[[Diagnostic], None]
+        self,
+        module: ModuleOp,
+        lister: Lister | None,
+        show: Callable[[Diagnostic], None],
+        on_change: Callable[[ModuleOp], None],
     ) -> None:
         self.passes: list[schema.Pass] = []
         self.remarks: list[schema.Remark] = []
         self.listings = [lister.module(module)] if lister else []
         """The module at first, and then after each pass."""
-        self._lister, self._show = lister, show
+        self._lister, self._show, self._on_change = lister, show, on_change
         self._state, self._counts = _state(module), _counts(module)
         self._seen: set[Diagnostic] = set()
         self._pending: list[Diagnostic] = []
@@ -61,6 +65,8 @@ class History:
             )
         )
         self.remarks += [_remark(stage.name, said) for said in sorted(self._pending, key=_line)]
+        if changed:
+            self._on_change(module)
         if self._lister:
             self.listings.append(self._lister.module(module) if changed else self.listings[-1])
         self._state, self._counts, self._pending = state, counts, []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from irkit import units
 from irkit.markup import Markup, tag
 from irkit.report import schema, tables
-from irkit.report.widgets import swatch
+from irkit.report.widgets import label, swatch
 
 _COSTLIEST = 12
 _MOST_LISTED = 40
@@ -108,10 +108,6 @@ def _links(rows: Sequence[schema.Dispatch], indices: Sequence[int]) -> list[Mark
 
 
 def _link(row: schema.Dispatch, end: object) -> Markup:
-    name = tag(
-        "span.name",
-        tag("span", row.kernel),
-        tag("span.caption", tables.label_of(row)),
-    )
+    name = tag("div.name", tag("div", row.kernel), label(tables.label_of(row)))
     number = tag("span.caption", f"#{row.index}")
     return tag("button.link", swatch(row.kind), name, number, end, data_dispatch=row.index)

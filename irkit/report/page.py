@@ -16,13 +16,13 @@ from irkit.report.charts import Roof
 from irkit.report.graph import graph
 from irkit.report.inspector import inspector
 from irkit.report.overview import overview
-from irkit.report.widgets import search, section, swatch, table, tile
+from irkit.report.widgets import label, search, section, swatch, table, tile
 
 _SCRIPTS = ("highlight.js", "diff.js", "passes.js", "tables.js", "page.js")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _NARROW, _WIDE = 450, 930
 _MANY_DISPATCHES = 150
-"""With more, the arena gets the page's whole width."""
+"""With more, the arena gets the page's whole width, and what is out of sight is laid out late."""
 
 
 def page(analysis: Analysis, roof: Roof | None) -> str:
@@ -54,7 +54,8 @@ def page(analysis: Analysis, roof: Roof | None) -> str:
         tag("style", Markup(_resource("page.css"))),
     )
     tip, code = tag("div", id="tip", hidden=True), tag("script", Markup(script))
-    whole = tag("body", bar, tag("main", _title(report), body), tip, code)
+    size = "body.large" if len(report.dispatches) > _MANY_DISPATCHES else "body"
+    whole = tag(size, bar, tag("main", _title(report), body), tip, code)
     return f"<!DOCTYPE html>\n{tag('html', head, whole, lang='en')}\n"
 
 
@@ -123,7 +124,7 @@ def _roofline(report: schema.Report, roof: Roof, width: int) -> Markup:
 
 def _dispatches(report: schema.Report) -> Markup:
     def kernel(row: schema.Dispatch, name: str) -> object:
-        source = tag("div.caption", tables.label_of(row))
+        source = label(tables.label_of(row))
         return tag(
             "div.kernel", tag("div", name), source, title=" ".join([name, *row.source_names])
         )

@@ -1,7 +1,7 @@
-"""What the user calls a layer: the names in its `loc`, and those of its weights."""
+"""What the user calls a layer: the names in the `loc`s of its ops, and those of its weights."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FusedLoc, ModuleOp, NameLoc
@@ -12,6 +12,7 @@ from irkit.dialects.errors import Position
 from irkit.dialects.flow.variables import VariableUserOp
 from irkit.dialects.hlo.layout import LayoutOp
 from irkit.dialects.provenance import Located, origin_of, user_location, written_name
+from irkit.dialects.walking import ops_within
 
 _MEANINGLESS = re.compile(r"(cst|c|arg|constant)?[\d_#]*")
 _MOST_STEPS = 4
@@ -27,6 +28,18 @@ class SourceNames:
             names = filter(None, map(_weight_name, (*op.operands, *op.results)))
             self._weights[origin_of(op).position] = list(names)
         self._weights[None] = []
+        self._fused: dict[Hashable, list[str]] = {}
+        self.note_regions(module)
+
+    def note_regions(self, module: ModuleOp) -> None:
+        """Dispatches come to share kernels, whose ops have the names of just one of them."""
+        for region in ops_within(module, flow.DispatchRegionOp):
+            ops = (
+                op
+                for op in region.body.ops
+                if not isinstance(op, hlo.ConstantOp | hlo.BroadcastInDimOp)
+            )
+            self._fused[_place(region)] = [name for op in ops for name in location_names(op)]
 
     def of(self, op: Operation, inputs: Iterable[SSAValue]) -> list[str]:
         names = [*location_names(op), *self._weights.get(origin_of(op).position, ())]
@@ -35,7 +48,12 @@ class SourceNames:
                 names.append(name)
             elif isinstance(value.owner, hlo.ConstantOp):
                 names += self._weights.get(origin_of(value.owner).position, ())
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys([*names, *self._fused.get(_place(op), ())]))
+
+
+def _place(op: Operation) -> Hashable:
+    """What a region hands on to its dispatch, and that to its launch."""
+    return origin_of(op).position, *location_names(op)
 
 
 def location_names(node: Located) -> list[str]:

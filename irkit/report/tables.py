@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -53,9 +52,9 @@ def types_of(tensors: Sequence[schema.Tensor], limit: int = 60) -> str:
 
 def source_of(row: schema.Dispatch) -> str:
     """The layer that its weights share, such as `stem` for `stem.kernel`; else its first name."""
-    parts = zip(*(name.split(".") for name in row.source_names), strict=False)
-    shared = ".".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, parts))
-    return shared or next(iter(row.source_names), "")
+    first, *others = row.source_names or [""]
+    layer = first.rpartition(".")[0]
+    return layer if layer and any(name.startswith(f"{layer}.") for name in others) else first
 
 
 def label_of(row: schema.Dispatch) -> str:

@@ -15,10 +15,15 @@ def section(id: str, title: str, caption: object, *body: object, tools: object =
     return tag("section.card", tag("header", heading, tools), body, id=id)
 
 
-def tile(label: str, figure: str, detail: object = None) -> Markup:
+def tile(title: str, figure: str, detail: object = None) -> Markup:
     number, _, unit = figure.partition(" ")
     value = tag("div.figure", number, tag("small", f" {unit}") if unit else None)
-    return tag("div.tile", tag("div.label", label), value, tag("div.detail", detail))
+    return tag("div.tile", tag("div.label", title), value, tag("div.detail", detail))
+
+
+def label(text: str) -> Markup:
+    """Clipped at its start, since the end of a long path is what tells it from its neighbours."""
+    return tag("div.caption.tail", tag("bdi", text))
 
 
 def swatch(kind: str) -> Markup:

@@ -111,7 +111,7 @@ def test_a_launch_shows_its_kernel_place_and_rate(command, clock):
     assert all(row["algorithm"] for row in rows)
     assert sorted(int(row["offset"]) for row in rows) == [0, 8 * 16 * 4]
     # A product and a tanh in one tick of the clock.
-    assert {row["GFLOP/s"] for row in rows} == {f"{(2 * 8 * 16 * 16 + 8 * 16) / 1e3:.1f}"}
+    assert {row["GFLOP/s"] for row in rows} == {f"{(2 * 8 * 16 * 16 + 8 * 16) / 1e3:.2f}"}
     assert [(row["kernel"], row["count"]) for row in summary] == [("dot_tanh", "2")]
 
 
@@ -125,6 +125,13 @@ def test_a_chrome_trace_has_each_call_in_order_within_the_run(command, clock, en
     ends = [0, *(event["ts"] + event["dur"] for event in events)]
     assert all(end <= event["ts"] for end, event in zip(ends, events, strict=False))
     assert ends[-1] <= run["dur"]
+
+
+@pytest.mark.parametrize("flag", ["--profile-trace ./layers.mlir", "--output @layers.mlir"])
+def test_no_output_replaces_the_program(command, flag):
+    Path("layers.mlir").write_text(LAYERS)
+    assert command(f"irkit-run layers.mlir {flag}")[0] == 2
+    assert Path("layers.mlir").read_text() == LAYERS
 
 
 @pytest.mark.parametrize("engine", ["fast", "reference"])

@@ -67,6 +67,29 @@ def test_a_convolution_algorithm_matches_the_reference(algorithm, seed):
 
 
 @pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize(
+    ("seed", "dtype"), [(0, jnp.bfloat16), (1, jnp.float16), (2, jnp.bfloat16)]
+)
+@pytest.mark.parametrize(
+    "algorithm", ["matmul", "im2col", "winograd4-blocked", "depthwise", "gemm"]
+)
+def test_a_product_of_narrow_floats_is_summed_in_f32(algorithm, seed, dtype):
+    rng, groups = np.random.default_rng(seed), 16 if algorithm == "depthwise" else 1
+    side = 1 if algorithm == "matmul" else 3
+
+    def layer(kernel, x):
+        wide = {"preferred_element_type": jnp.float32}
+        if algorithm == "gemm":
+            return jnp.matmul(x, kernel[0, 0], **wide)
+        return lax.conv_general_dilated(
+            x, kernel, (1, 1), "SAME", None, None, LAYOUTS[0], groups, **wide
+        )
+
+    kernel, image = normal(rng, side, side, 16 // groups, 16), normal(rng, 2, 9, 11, 16)
+    check(algorithm, layer, kernel.astype(dtype), image.astype(dtype), rng=rng)
+
+
+@pytest.mark.usefixtures("eager_threads")
 @pytest.mark.parametrize("algorithm", ["gemm", "gemm-blocked"])
 @pytest.mark.parametrize(
     "formula",

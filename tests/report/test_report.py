@@ -12,6 +12,7 @@ from irkit.dialects import flow
 from irkit.dialects.structure import region_key
 
 FOUR = ("--shapes", "4x8xf32")
+M = "tensor<4x4xf32>"
 FIGURES = ("macs", "traffic_bytes", "parameter_bytes", "arena_bytes", "dispatch_count")
 
 
@@ -46,6 +47,7 @@ def test_resnet50_has_the_macs_of_its_table_of_layers(report, size):
 def test_each_of_irees_dumps_keeps_its_dispatches(report, shared, dump, stage, dispatches):
     found = report(shared / f"resnet50/{dump}.mlir")
     assert (found["stage"], len(found["dispatches"])) == (stage, dispatches)
+    assert stage == "hlo" or found["kernel_count"] == 38  # as the dumps' README says
     assert found["macs"] == resnet50_macs(32)
     assert found["parameter_bytes"] == pytest.approx(4 * 23_587_712, rel=0.01)
 
@@ -65,6 +67,34 @@ def test_each_figure_of_a_small_model(report):
     assert (one["kind"], one["precision"], one["position"]) == ("dot", "f32", "model.mlir:5:3")
     assert (one["reads_inputs"], two["reads_dispatches"]) == ([0], [0])
     assert [(b["first_dispatch"], b["last_dispatch"]) for b in found["buffers"]] == [(0, 1), (1, 1)]
+
+
+def test_dispatches_that_share_a_kernel_have_the_names_of_their_own_ops(report):
+    Path("twice.mlir").write_text(f"""func.func @main(%x: {M}) -> {M} {{
+      %a = stablehlo.dot %x, %x : ({M}, {M}) -> {M} loc("one/dot")
+      %b = stablehlo.tanh %a : {M} loc("one/tanh")
+      %c = stablehlo.dot %b, %b : ({M}, {M}) -> {M} loc("two/dot")
+      %d = stablehlo.tanh %c : {M} loc("two/tanh")
+      return %d : {M}
+    }}""")
+    found = report("twice.mlir")
+    assert found["kernel_count"] == 1
+    names = [row["source_names"] for row in found["dispatches"]]
+    assert names == [["one/dot", "one/tanh"], ["two/dot", "two/tanh"]]
+
+
+def test_ops_of_unknown_cost_are_listed_and_noted(report):
+    Path("unknown.mlir").write_text(f"""func.func @main(%x: {M}) -> {M} {{
+      %a = "vendor.attention"(%x) : ({M}) -> {M}
+      %b = stablehlo.custom_call @gemm(%a, %a) : ({M}, {M}) -> {M}
+      return %b : {M}
+    }}""")
+    found = report("unknown.mlir", "--allow-unregistered-dialect")
+    rows = [(row["kernel"], row["reads_dispatches"]) for row in found["dispatches"]]
+    assert rows == [("vendor.attention", []), ("gemm", [0])]
+    assert found["notes"] == [
+        "the arithmetic of gemm, vendor.attention is unknown, and not counted"
+    ]
 
 
 def test_the_report_is_of_what_the_passes_give(report):
@@ -184,6 +214,8 @@ def test_executables_that_differ_only_in_their_names_are_duplicates(report, caps
     assert main(["hal.mlir"]) == 0
     assert "k10 VMLA 12 k8 arg0 0.0 Read" in " ".join(capsys.readouterr().out.split())
     assert main(["hal.mlir", "--profile"]) == 1
+    assert main(["hal.mlir", *FOUR]) == 0
+    assert "--shapes have no effect" in capsys.readouterr().err
 
 
 def test_the_duplicate_binaries_of_dump_4_are_the_equal_executables_of_dump_3(report, shared):

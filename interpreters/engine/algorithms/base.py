@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from irkit.dialects import hlo
-from irkit.dialects.elements import Array, DType
+from irkit.dialects.elements import Array, DType, working_dtype
 from irkit.dialects.errors import Error
 from irkit.dialects.provenance import position_of
 from irkit.dialects.tensors import dtype_of, shape_of, size_of
@@ -90,6 +90,15 @@ def computes_in_hardware(op: Operation) -> bool:
     values = (*op.operands, *op.results)
     dtypes = {dtype_of(value) for value in values}
     return dtypes in ({np.dtype(np.float32)}, {np.dtype(np.float64)}) and all(map(size_of, values))
+
+
+def multiplies_in_hardware(product: Operation) -> bool:
+    """The same of a product, whose operands may also be narrower floats if its result is f32."""
+    dtypes = {dtype_of(product.results[0]), *(working_dtype(dtype_of(v)) for v in product.operands)}
+    is_single = dtypes == {np.dtype(np.float32)}
+    return (
+        is_single and all(map(size_of, (*product.operands, *product.results)))
+    ) or computes_in_hardware(product)
 
 
 def is_native(dtype: DType) -> bool:

@@ -8,14 +8,14 @@ from numpy.lib.stride_tricks import as_strided
 from xdsl.ir import Operation
 
 from irkit.dialects import hlo
-from irkit.dialects.elements import Array
+from irkit.dialects.elements import Array, widen
 from irkit.dialects.tensors import dtype_of, shape_of
 from irkit.interpreters.engine.algorithms.base import (
     Algorithm,
     Calls,
     Tile,
-    computes_in_hardware,
     copy,
+    multiplies_in_hardware,
 )
 from irkit.interpreters.engine.algorithms.footprint import Footprint, over_batch_and_features
 from irkit.interpreters.engine.algorithms.product import Product, is_fit_for_blas
@@ -27,12 +27,12 @@ from irkit.interpreters.engine.tiles import TILE_BYTES, Box, cut, extent, grid, 
 class ConvolutionAlgorithm(Algorithm):
     """Sees every tensor as batch, spatial axes and features, whatever its layout."""
 
-    PACKED: ClassVar[tuple[int, ...]] = (1,)
+    PACKED = (0, 1)
     IS_BLOCKED: ClassVar[bool] = False
 
     @classmethod
     def accepts(cls, op: Operation) -> bool:
-        if not isinstance(op, hlo.ConvolutionOp) or not computes_in_hardware(op):
+        if not isinstance(op, hlo.ConvolutionOp) or not multiplies_in_hardware(op):
             return False
         return op.batch_group_count.value.data == 1 and cls(op).applies()
 
@@ -97,6 +97,12 @@ class ConvolutionAlgorithm(Algorithm):
         return np.flip(kernel.transpose(self.layout.kernel_order), self.convolution.reversed_axes)
 
     def pack(self, index: int, operand: Array) -> Array:
+        return (self.pack_image, self.pack_kernel)[index](widen(operand))
+
+    def pack_image(self, operand: Array) -> Array:
+        return operand
+
+    def pack_kernel(self, operand: Array) -> Array:
         kernel = self.canonical_kernel(operand).reshape(self.product.depth, self.groups, -1)
         return self.product.pack(kernel.swapaxes(0, 1))
 
@@ -115,7 +121,6 @@ class Pointwise(ConvolutionAlgorithm):
     """A 1x1 convolution of stride 1 is one product, with no copy."""
 
     NAME = "matmul"
-    PACKED = (0, 1)
 
     def applies(self) -> bool:
         window = self.window
@@ -125,9 +130,7 @@ class Pointwise(ConvolutionAlgorithm):
             and self.writes_channels_last
         )
 
-    def pack(self, index: int, operand: Array) -> Array:
-        if index == 1:
-            return super().pack(index, operand)
+    def pack_image(self, operand: Array) -> Array:
         rows = operand.transpose(self.layout.input_order).reshape(self.rows, -1)
         return rows if is_fit_for_blas(rows) else aligned_copy(rows)
 

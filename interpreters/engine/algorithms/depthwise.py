@@ -35,7 +35,7 @@ class Depthwise(ConvolutionAlgorithm):
             Buffer(shape, self.dtype) for shape in (self.footprint(box).staged_shape, extent(box))
         ]
 
-    def pack(self, index: int, operand: Array) -> Array:
+    def pack_kernel(self, operand: Array) -> Array:
         """Each tap's weights are repeated along a line, where an image has several."""
         kernel = self.canonical_kernel(operand)
         repeats = self.shape[-2] if len(self.shape) > 3 else 1

@@ -7,9 +7,9 @@ from typing import ClassVar
 from xdsl.ir import Operation
 
 from irkit.dialects import hlo
-from irkit.dialects.elements import Array
+from irkit.dialects.elements import Array, widen
 from irkit.dialects.tensors import byte_size, shape_of
-from irkit.interpreters.engine.algorithms.base import Algorithm, Calls, Tile, computes_in_hardware
+from irkit.interpreters.engine.algorithms.base import Algorithm, Calls, Tile, multiplies_in_hardware
 from irkit.interpreters.engine.algorithms.product import Product, is_fit_for_blas
 from irkit.interpreters.engine.memory import aligned_copy
 from irkit.interpreters.engine.target import Target
@@ -25,7 +25,7 @@ class Dot(Algorithm):
     @classmethod
     def accepts(cls, op: Operation) -> bool:
         is_plain = isinstance(op, hlo.ContractionOp) and "algorithm" not in op.properties
-        return is_plain and computes_in_hardware(op)
+        return is_plain and multiplies_in_hardware(op)
 
     @classmethod
     def pays(cls, op: hlo.ContractionOp, target: Target) -> bool:
@@ -69,7 +69,7 @@ class Dot(Algorithm):
         return self.whole_operands()
 
     def pack(self, index: int, operand: Array) -> Array:
-        operand, product = operand.transpose(self._orders[index]), self.product
+        operand, product = widen(operand).transpose(self._orders[index]), self.product
         if index == 1:
             batch = self._shape[: self._first_row]
             return product.pack(operand.reshape(*batch, product.depth, product.columns))

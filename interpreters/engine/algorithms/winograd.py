@@ -95,7 +95,7 @@ class _Winograd(ConvolutionAlgorithm):
         shapes = (self.footprint(self._rounded(box)).staged_shape, flat, flat)
         return [Buffer(shape, self.dtype) for shape in shapes]
 
-    def pack(self, index: int, operand: Array) -> Array:
+    def pack_kernel(self, operand: Array) -> Array:
         _, transform, _ = _transforms(self.OUTPUTS)
         taps = self.canonical_kernel(operand).reshape(9, -1)
         weights = np.kron(transform, transform).astype(self.dtype) @ taps
