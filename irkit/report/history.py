@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
+from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 
 from irkit.dialects.diagnostics import Diagnostic, handled_by
@@ -76,10 +77,20 @@ def _state(module: ModuleOp) -> list[object]:
     """Equal only if nothing has changed. It holds no attribute, so that old weights can go."""
     return [
         hash(
-            (op, *op.operands, *op.result_types, *map(id, (op.properties | op.attributes).values()))
+            (
+                op,
+                *op.operands,
+                *op.result_types,
+                *map(_mark, (op.properties | op.attributes).values()),
+            )
         )
         for op in module.walk()
     ]
+
+
+def _mark(attribute: Attribute) -> object:
+    """Weights would take long to hash."""
+    return id(attribute) if isinstance(attribute, DenseIntOrFPElementsAttr) else attribute
 
 
 def _counts(module: ModuleOp) -> Counter[str]:

@@ -67,6 +67,15 @@ def test_a_node_opens_to_its_ir_and_is_marked_everywhere(visit):
     assert page.is_hidden("#opened") and page.is_visible("#costliest")
 
 
+def test_a_long_name_shows_its_end(visit):
+    name = "model/" * 60 + "last"
+    Path("model.mlir").write_text(Path("model.mlir").read_text().replace("mixer", name))
+    text = visit("model.mlir", *ROOF).locator("#dispatch-table bdi").last
+    inner, outer = text.bounding_box(), text.locator("..").bounding_box()
+    assert inner["x"] < outer["x"]
+    assert inner["x"] + inner["width"] == pytest.approx(outer["x"] + outer["width"], abs=1)
+
+
 def test_an_address_opens_its_dispatch(visit):
     page = visit("model.mlir", *ROOF, anchor="#dispatch-1")
     assert page.inner_text("#opened h2") == "dot_add"

@@ -197,6 +197,15 @@ def test_each_pass_has_its_time_its_changes_and_its_refusals(report):
     assert remark["message"].startswith("not fused")
 
 
+def test_a_pass_that_writes_equal_attributes_has_changed_nothing(report):
+    Path("named.mlir").write_text(f"""func.func @main(%x: {M}) -> ({M} {{jax.result_info = "y"}}) {{
+      return %x : {M}
+    }}""")
+    assert [
+        applied["name"] for applied in report("named.mlir")["passes"] if applied["changed"]
+    ] == []
+
+
 def test_a_profile_gives_each_dispatch_a_time_and_they_sum_to_the_total(report):
     found = report("model.mlir", *FOUR, "--profile", "--threads", "1")
     profile, times = found["profile"], [row["seconds"] for row in found["dispatches"]]

@@ -1,7 +1,7 @@
 // RUN: irkit-opt --pass compile %s > %t
 // RUN: FileCheck %s < %t
 // Compiling again changes nothing, and an earlier stage gives the same kernel.
-// RUN: irkit-opt --pass compile %t | diff %t -
+// RUN: irkit-opt --pass compile %t | cmp %t -
 // RUN: irkit-opt -p form-dispatch-regions,outline-dispatch-regions,form-streams,compile %s | FileCheck %s
 
 // CHECK: dispatch.kernel @conv_bias_relu(
