@@ -7,20 +7,17 @@ only a value counts whose difference reaches a wrong output, with no value on th
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
 from irkit.debug.graph import Node
 from irkit.debug.likeness import PRODUCTS, Pair, does_the_same, is_added_convert, same_kind, same_op
 from irkit.debug.pairing import Pairing
 from irkit.debug.parts import first_wrong_part
-from irkit.debug.tolerance import Gap, is_inexact, least_share
+from irkit.debug.rescaling import is_rescaled
+from irkit.debug.tolerance import Gap, least_share, measure
 from irkit.dialects import hlo
-from irkit.dialects.elements import Array, widen
 
 _LINEAR = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.DivideOp, hlo.ConvertOp)
 _CHAIN = 8
 _DILUTION = 100
-_FITTED_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -63,11 +60,26 @@ def first_diluted(pairing: Pairing, end: Gap) -> Blame | None:
     """
     for node in pairing.new.nodes:
         pair = pairing.pairs.get(node)
+        if pair and pair.gap.relative <= _DILUTION * end.relative and _is_retuned(pairing, pair):
+            return Blame(pair)
         is_slight = pair and pair.departs and pair.gap.relative <= _DILUTION * end.relative
         if pair and is_slight and node.visit and _counts(pairing, pair):
             origin = _origin(pairing, pair)
             return Blame(origin) if origin.gap.relative <= _DILUTION * end.relative else None
     return None
+
+
+def _is_retuned(pairing: Pairing, pair: Pair) -> bool:
+    """Whether only an attribute changed. The operands are the very same, so their rounding, which
+    the tolerance allows for, is no excuse. A product's layout changes the order of its sums.
+    """
+    assert pair.partner is not None
+    new, old = pair.node.op, pair.partner.op
+    if pair.gap.relative <= least_share(pair.gap.dtype) or isinstance(new, PRODUCTS):
+        return False
+    if new.name != old.name or new.properties == old.properties or not pairing.operands(pair):
+        return False
+    return not any(measure(a.array, b.array).error for a, b in pairing.operands(pair))
 
 
 def _counts(pairing: Pairing, pair: Pair) -> bool:
@@ -120,37 +132,6 @@ def _stays_unchanged(pairing: Pairing, pair: Pair) -> bool:
     return True
 
 
-def is_rescaled(pair: Pair) -> bool:
-    """Whether the node is its partner with a scale and a shift for each index of one axis."""
-    assert pair.partner is not None and pair.layout is not None
-    if not is_inexact(pair.gap.dtype) or pair.gap.shapes or pair.gap.dtype.kind == "c":
-        return False
-    return rescales(pair.node.array, pair.layout.arrange(pair.partner.array), pair.node)
-
-
-def rescales(actual: Array, expected: Array, node: Node) -> bool:
-    actual, expected = np.atleast_1d(actual, expected)
-    allowed = max(1e-3, *(4 * least_share(n.array.dtype) for n in (node, *node.parents)))
-    for axis in reversed(range(actual.ndim)):
-        y, x = (_rows(array, axis) for array in (actual, expected))
-        if actual.shape[axis] == actual.size or len(x) > 2:
-            with np.errstate(all="ignore"):
-                size, x, y = np.abs(y).max(initial=0), x - x.mean(0), y - y.mean(0)
-                slope = np.nan_to_num((x * y).sum(0) / (x * x).sum(0))
-                if np.abs(y - slope * x).max(initial=0) <= allowed * size:
-                    return True
-        elif axis == actual.ndim - 1:
-            return True  # a line goes through any two points
-    return False
-
-
-def _rows(array: Array, axis: int) -> Array:
-    rows = np.moveaxis(array, axis, -1).reshape(-1, array.shape[axis])
-    if len(rows) > _FITTED_ROWS:
-        rows = rows[np.linspace(0, len(rows) - 1, _FITTED_ROWS).astype(int)]
-    return widen(rows).astype(np.float64)
-
-
 def _origin(pairing: Pairing, pair: Pair) -> Pair:
     """Go back to where the difference arose, which may be while it was within the tolerance."""
     floor = min(pair.gap.relative, 1e-5) / 3
@@ -174,7 +155,11 @@ def _source(pairing: Pairing, pair: Pair, floor: float) -> Pair | None:
     for ours, theirs in pairing.operands(pair):
         held = pairing.pairs.get(ours)
         if held is None or held.partner is not theirs:
-            if not pairing.is_equal(ours, theirs):
+            # Within the tolerance, a value may have been paired with one that is nearly equal.
+            offered = None if pair.departs else pairing.best_pair(ours, theirs)
+            if offered and offered.gap.error:
+                unequal.append(offered)
+            elif not pairing.is_equal(ours, theirs):
                 return None  # it reads another value than it did, so the fault is its own
         elif held.gap.error:
             unequal.append(held)

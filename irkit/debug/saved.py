@@ -9,11 +9,12 @@ import numpy as np
 from xdsl.dialects import func
 
 from irkit.array_files import read_array
-from irkit.debug.blame import rescales, suspects
+from irkit.debug.blame import suspects
 from irkit.debug.explanation import Comparison, Finding, found_at, placed, title
 from irkit.debug.graph import Node
 from irkit.debug.layouts import Layout, distance, layouts, sample
 from irkit.debug.likeness import PRODUCTS, Index, Pair
+from irkit.debug.rescaling import rescales
 from irkit.debug.runs import Run
 from irkit.debug.tolerance import Tolerance, is_inexact, measure
 from irkit.debug.verdict import describe_gap
