@@ -37,8 +37,8 @@ SLACK = 1.5
 PARSING_SPEEDUP = 3
 WEIGHTS_MEMORY = 3
 
-# Less counts as this much: it is noise, or fits in the memory that an idle process has free.
-_LEAST_SECONDS, _LEAST_MEGABYTES = 0.02, 4
+# Less than this is noise, and counts as this much.
+_LEAST_SECONDS, _LEAST_MEGABYTES = 0.02, 1
 _REPEATED_UP_TO = 20_000
 _MOST_OPS_FOR_STOCK = 20_000
 _INPUT = np.ones((4, 8), np.float32)
@@ -108,6 +108,9 @@ def cost_of_stage(program: irkit.Program, stage: str) -> Cost:
 def costs_of_graph(graph: str, ops: int, stages: list[str]) -> dict[str, Cost]:
     """Memory is the peak, less that of a process with irkit loaded. So it includes the program."""
     irkit.parse(GRAPHS[graph](100)).compile(threads=1)(_INPUT)
+    gc.collect()
+    # A small program would fit in the gaps of the heap and seem to take nothing, so fill them.
+    _ballast = [bytes(size) for size in range(16, 1024, 16) for _ in range(2**19 // size)]
     idle, programs = peak_without_libraries(), list[irkit.Program]()
     text = GRAPHS[graph](ops)
     costs = {"parse": measured(lambda: programs.append(irkit.parse(text)))}
@@ -129,7 +132,7 @@ def growth(graph: str, sizes: list[int], stages: list[str]) -> Iterator[bool]:
     allowed = [SLACK * larger / smaller for smaller, larger in itertools.pairwise(sizes)]
     for stage in stages:
         costs: list[Cost] = [min(run[stage] for run in column) for column in columns]
-        cells = [f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in costs]
+        cells = [f"{cost.seconds:.2f} s, {cost.megabytes:.1f} MB" for cost in costs]
         for figures, least in zip(
             zip(*costs, strict=True), (_LEAST_SECONDS, _LEAST_MEGABYTES), strict=True
         ):
