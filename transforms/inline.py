@@ -19,13 +19,14 @@ from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, NameLoc, StringAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from irkit.dialects import hlo
 from irkit.dialects.diagnostics import remark
 from irkit.dialects.limits import current_limits, past
+from irkit.dialects.provenance import origin_of, set_origin, user_location
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_unused_symbols, is_internal
@@ -35,6 +36,8 @@ _Call = func.CallOp | hlo.CompositeOp
 
 _SMALL = 32
 """Ops in a function that is always inlined, such as an activation."""
+_LONGEST_SCOPE = 256
+"""Else the names in a chain of calls would grow with the square of its length."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,22 @@ class Inline(ModulePass):
                 pending += [] if callee in kept else _calls(callee)
                 kept[callee] = None
             else:
-                pending += _calls(*replace_with_copy(call, callee.body.block, call.operands))
+                copies = replace_with_copy(call, callee.body.block, call.operands)
+                _name_within(call, copies)
+                pending += _calls(*copies)
         erase_unused_symbols(op, lambda s: isinstance(s, func.FuncOp) and is_internal(s))
+
+
+def _name_within(call: _Call, copies: list[Operation]) -> None:
+    """`loc("exp")` becomes `loc("head/softmax/exp")`, since a function knows no caller."""
+    scope = user_location(call)
+    if not isinstance(scope, NameLoc) or len(prefix := f"{scope.desc.data}/") > _LONGEST_SCOPE:
+        return
+    root = prefix[: prefix.index("/") + 1]
+    for op in (op for copy in copies for op in copy.walk()):
+        own = user_location(op)
+        if isinstance(own, NameLoc) and not own.desc.data.startswith(root):
+            set_origin(op, origin_of(op), NameLoc(StringAttr(prefix + own.desc.data), own.location))
 
 
 def _calls(*ops: Operation) -> list[_Call]:

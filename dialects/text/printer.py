@@ -20,7 +20,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, ParametrizedAttr
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
-from irkit.dialects import flow, hlo, iree
+from irkit.dialects import flow, hal, hlo, iree
 from irkit.dialects.collector import seldom_collected
 from irkit.dialects.errors import UsageError, suggestion
 from irkit.dialects.provenance import Located, user_location
@@ -115,7 +115,7 @@ class SpellingPrinter(Printer):
     def print_op(self, op: Operation) -> None:
         self._print_results(op)
         self._may_elide = isinstance(
-            op, hlo.ConstantOp | flow.VariableOp | iree.UnfoldableConstantOp
+            op, hlo.ConstantOp | flow.VariableOp | iree.UnfoldableConstantOp | hal.BinaryOp
         )
         if isinstance(op, UnregisteredOp):
             self._print_unregistered(op)
