@@ -108,8 +108,8 @@ class _Job:
             file = self._reader.dumps(options.first)
             with progress("running the dumps") as show:
                 return [("", across_dumps(file, self._reader.read, request, show))]
-        first, second, *_ = *self._programs(), None
-        assert first is not None
+        first, *others = self._programs()
+        second = others[0] if others else None
         if self._reader.passes:
             with progress("applying the passes"):
                 if second is None and not (options.f64 or options.against):
