@@ -1,6 +1,6 @@
 // RUN: irkit-opt %s > %t
-// RUN: irkit-opt -p form-dispatch-regions,inline-dispatches %s | diff %t -
-// RUN: irkit-opt -p form-dispatch-regions,outline-dispatch-regions,form-streams,inline-dispatches %s | diff %t -
+// RUN: irkit-opt -p form-dispatch-regions,inline-dispatches %s | cmp %t -
+// RUN: irkit-opt -p form-dispatch-regions,outline-dispatch-regions,form-streams,inline-dispatches %s | cmp %t -
 
 !t = tensor<2xf32>
 func.func @main(%x: !t) -> (!t, !t) {
