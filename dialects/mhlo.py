@@ -1,12 +1,12 @@
 """XLA's own dialect, from which StableHLO was split: the same ops, with lists as tensors."""
 
-from xdsl.dialects.builtin import BoolAttr, DenseArrayBase, UnregisteredAttr
+from xdsl.dialects.builtin import BoolAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from irkit.dialects import chlo, hlo, syntax
-from irkit.dialects.constraints import require
+from irkit.dialects.constraints import dims, require
 from irkit.dialects.errors import UnsupportedError
 from irkit.dialects.hlo.attributes import int_array, int_attr
 from irkit.dialects.stablehlo import StableHLO, StableHloSpelling, array_to_tensor
@@ -51,6 +51,13 @@ class MhloSpelling(StableHloSpelling):
                     raise UnsupportedError("mhlo.topk with largest = false is not supported")
         return super().normalize(op, name)
 
+    def attribute_text(self, attribute: Attribute) -> str:
+        if isinstance(attribute, hlo.RngAlgorithmAttr | hlo.RngDistributionAttr):
+            return f"#{_mhlo_name(attribute.name)}<{attribute.data}>"
+        if isinstance(attribute, hlo.BoundsAttr):
+            return f"#mhlo.type_extensions<bounds = {dims(attribute.data)}>"
+        return str(attribute).replace("stablehlo", self.name)
+
     def print_op(self, printer: Printer, op: Operation) -> bool:
         if not op.name.startswith("stablehlo."):
             return super().print_op(printer, op)
@@ -71,9 +78,6 @@ class MhloSpelling(StableHloSpelling):
 
 
 def _written(value: Attribute) -> Attribute:
-    if isinstance(value, hlo.RngAlgorithmAttr | hlo.RngDistributionAttr):
-        name = _mhlo_name(value.name)
-        return UnregisteredAttr.with_name_and_type(name, False)(name, False, False, str(value.data))
     return array_to_tensor(value) if isinstance(value, DenseArrayBase) else value
 
 

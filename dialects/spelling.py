@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
@@ -30,6 +30,10 @@ class Spelling:
     def is_implicit(self, op: Operation) -> bool:
         """Whether the op is written as a part of its users, and has no line of its own."""
         return False
+
+    def attribute_text(self, attribute: Attribute) -> str | None:
+        """How it writes an attribute or a type of StableHLO's, if not as StableHLO does."""
+        return None
 
     def print_op(self, printer: Printer, op: Operation) -> bool:
         """Write an op from its name on. False leaves it to the op's own syntax."""

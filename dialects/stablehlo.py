@@ -76,6 +76,9 @@ class StableHloSpelling(Spelling):
             # MLIR leaves out the dialect where it is the default one.
             printer.print_string(op.name.partition(".")[2])
             op.print(printer)
+        elif isinstance(op, hlo.WhileOp) and not op.fits_custom_form:
+            printer.print_string(f'"{op.name}"')
+            printer.print_op_with_default_format(op)
         else:
             return False
         return True

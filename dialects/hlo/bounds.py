@@ -19,7 +19,10 @@ __all__ = ["BoundsAttr", "GetDimensionSizeOp", "SetDimensionSizeOp"]
 
 @irdl_attr_definition
 class BoundsAttr(Data[Shape]):
-    """The encoding in `tensor<?x3xf32, #stablehlo.bounds<8, ?>>`, a tensor of at most 8 rows."""
+    """The encoding in `tensor<?x3xf32, #stablehlo.bounds<8, ?>>`, a tensor of at most 8 rows.
+
+    Its longer form, and MHLO's only one, is `#mhlo.type_extensions<bounds = [8, ?]>`.
+    """
 
     name = "stablehlo.bounds"
 
@@ -30,7 +33,12 @@ class BoundsAttr(Data[Shape]):
                 return DYNAMIC
             return parser.parse_integer(allow_boolean=False, allow_negative=False)
 
-        return tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parse_bound))
+        with parser.in_angle_brackets():
+            delimiter = parser.Delimiter.NONE
+            if parser.parse_optional_keyword("bounds"):
+                parser.parse_punctuation("=")
+                delimiter = parser.Delimiter.SQUARE
+            return tuple(parser.parse_comma_separated_list(delimiter, parse_bound))
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{dims(self.data)[1:-1]}>")

@@ -56,6 +56,12 @@ class WhileOp(ControlFlowOp):
             for argument in others:
                 set_origin(argument, origin_of(last))
 
+    @property
+    def fits_custom_form(self) -> bool:
+        """That form has one list of types, though a size may be dynamic in only some places."""
+        lists = (self.cond.block.arg_types, self.body.block.arg_types, self.result_types)
+        return all(types == self.operand_types for types in lists)
+
     def infer_types(self) -> Sequence[Attribute]:
         carried, verdict = self.operand_types, yielded_types(self.cond, ReturnOp)
         require_compatible("the condition's arguments", self.cond.block.arg_types, carried)  # (C1)

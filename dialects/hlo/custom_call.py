@@ -1,7 +1,8 @@
 """The op whose meaning is given by a name that StableHLO itself does not define."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self, TypeVar
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeVar
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -16,6 +17,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import (
+    irdl_attr_definition,
     irdl_op_definition,
     opt_prop_def,
     prop_def,
@@ -30,12 +32,12 @@ from xdsl.traits import EffectInstance, MemoryEffect
 from irkit.dialects import syntax
 from irkit.dialects.constraints import require, require_length
 from irkit.dialects.elements import Kind
-from irkit.dialects.hlo.attributes import Ints
+from irkit.dialects.hlo.attributes import Ints, RecordAttr
 from irkit.dialects.hlo.base import HloOp, common_element
 from irkit.dialects.symbols import Symbols, SymbolUser
 from irkit.dialects.tensors import constant_type, is_present, shape_of, tensor_type, to_numpy
 
-__all__ = ["CustomCallOp"]
+__all__ = ["CustomCallOp", "OutputOperandAliasAttr"]
 
 T = TypeVar("T")
 
@@ -51,6 +53,21 @@ _ANNOTATIONS = (
     "xla.sdy.PropagationBarrier",
     "xla.sdy.ShardingGroup",
 )
+
+
+@dataclass(frozen=True)
+class OutputOperandAlias:
+    """A result that may take the memory of an operand."""
+
+    output_tuple_indices: Ints
+    operand_index: int
+    operand_tuple_indices: Ints
+
+
+@irdl_attr_definition
+class OutputOperandAliasAttr(RecordAttr[OutputOperandAlias]):
+    name = "stablehlo.output_operand_alias"
+    RECORD: ClassVar = OutputOperandAlias
 
 
 class _DeclaredEffect(MemoryEffect):

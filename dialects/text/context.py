@@ -50,7 +50,9 @@ class _Context(Context):
 
 def _in_memory(name: str) -> str:
     dialect, _, short = name.partition(".")
-    return f"stablehlo.{short}" if dialect in ("mhlo", "xla_hlo") else name
+    if dialect not in ("stablehlo", "mhlo", "xla_hlo"):
+        return name
+    return "stablehlo.bounds" if short == "type_extensions" else f"stablehlo.{short}"
 
 
 @cache

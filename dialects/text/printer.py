@@ -63,7 +63,6 @@ class SpellingPrinter(Printer):
         super().__init__(stream, print_generic_format=syntax == "generic")
         self.elided = 0
         self._spelling = spelling_named(syntax)
-        self._prefix = "stablehlo" if syntax == "generic" else syntax
         self._names = names
         self._elide_above = elide_above
         self._may_elide = False
@@ -153,8 +152,10 @@ class SpellingPrinter(Printer):
         elif isinstance(attribute, LocationAttr):
             with self.in_location():
                 self.print_string(self._alias_of(attribute))
-        elif attribute.name.startswith("stablehlo.") and self._prefix != "stablehlo":
-            self.print_string(str(attribute).replace("stablehlo", self._prefix, 1))
+        elif attribute.name.startswith("stablehlo.") and (
+            text := self._spelling.attribute_text(attribute)
+        ):
+            self.print_string(text)
         else:
             super().print_attribute(attribute)
 

@@ -21,6 +21,11 @@ from irkit.dialects.hlo.attributes import EnumAttr, Ints, RecordAttr, int_array,
 from irkit.dialects.stablehlo import array_to_tensor
 from irkit.dialects.tensors import size_of, to_numpy
 
+_ITEMS = {
+    "output_operand_aliases": hlo.OutputOperandAliasAttr,
+    "precision_config": hlo.PrecisionAttr,
+}
+
 
 def integers(attribute: Attribute, name: str) -> int | Ints:
     if isinstance(attribute, IntegerAttr):
@@ -42,8 +47,8 @@ def read_property(expected: type[Any], name: str, value: Attribute) -> Attribute
         choices = [str(choice) for choice in expected.ENUM]
         require(value.data in choices, f"{name} must be one of {', '.join(choices)}")
         return expected(expected.ENUM(value.data))
-    if name == "precision_config" and isinstance(value, ArrayAttr):
-        return ArrayAttr([read_property(hlo.PrecisionAttr, name, item) for item in value])
+    if name in _ITEMS and isinstance(value, ArrayAttr):
+        return ArrayAttr([read_property(_ITEMS[name], name, item) for item in value])
     return value
 
 

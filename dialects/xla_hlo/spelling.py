@@ -71,6 +71,9 @@ class XlaHloSpelling(StableHloSpelling):
             )
         return self._implicit[op]
 
+    def attribute_text(self, attribute: Attribute) -> str:
+        return str(attribute).replace("stablehlo", self.name)
+
     def print_op(self, printer: Printer, op: Operation) -> bool:
         if isinstance(op, hlo.BranchOp):
             self._print_branch(printer, op)

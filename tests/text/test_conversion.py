@@ -135,3 +135,49 @@ def test_a_loop_whose_regions_name_their_arguments_differently_prints_right():
 def test_what_a_spelling_cannot_say_is_refused_by_name(syntax, text, named):
     with pytest.raises(irkit.UnsupportedError, match=named):
         irkit.parse(text).text(syntax)
+
+
+def test_mlir_reads_the_attributes_that_mhlo_writes_in_its_own_way():
+    text = """
+    func.func @main(%x: tensor<4xf32>, %n: tensor<i32>) -> tensor<?xf32, #stablehlo.bounds<4>> {
+      %0 = stablehlo.exponential %x {result_accuracy = #stablehlo.result_accuracy<
+        ulps = 2, mode = #stablehlo.result_accuracy_mode<TOLERANCE>>} : tensor<4xf32>
+      %1 = stablehlo.custom_call @noise(%0) {
+        rng_algorithm = #stablehlo<rng_algorithm PHILOX>,
+        output_operand_aliases = [#stablehlo.output_operand_alias<
+          output_tuple_indices = [], operand_index = 0, operand_tuple_indices = []>]
+      } : (tensor<4xf32>) -> tensor<4xf32>
+      %2 = stablehlo.set_dimension_size %1, %n, dim = 0
+        : (tensor<4xf32>, tensor<i32>) -> tensor<?xf32, #stablehlo.bounds<4>>
+      return %2 : tensor<?xf32, #stablehlo.bounds<4>>
+    }"""
+    with mlir.make_ir_context():
+        reprinted = str(ir.Module.parse(irkit.parse(text).text("mhlo")))
+        assert "#stablehlo" not in reprinted
+        back = irkit.parse(reprinted).text("stablehlo")
+        assert str(ir.Module.parse(back)) == str(ir.Module.parse(text))
+
+
+@pytest.mark.parametrize("syntax", ["xla_hlo", "mhlo", "stablehlo", "generic"])
+def test_a_loop_whose_regions_know_more_or_less_of_a_size_can_be_read_again(syntax):
+    text = """
+    func.func @main(%x: tensor<2xf32>) -> tensor<?xf32> {
+      %0 = "stablehlo.while"(%x) ({
+      ^bb0(%a: tensor<2xf32>):
+        %no = stablehlo.constant dense<false> : tensor<i1>
+        stablehlo.return %no : tensor<i1>
+      }, {
+      ^bb0(%b: tensor<?xf32>):
+        stablehlo.return %b : tensor<?xf32>
+      }) : (tensor<2xf32>) -> tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }"""
+    assert irkit.parse(irkit.parse(text).text(syntax)).run([1, 2]).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("syntax", ["xla_hlo", "mhlo"])
+def test_a_call_that_works_in_place_comes_back_from_another_spelling(syntax):
+    text = irkit.parse(export(jnp.linalg.det, X[:, :4])).text("stablehlo")
+    assert "output_operand_alias<" in text
+    back = irkit.parse(irkit.parse(text).text(syntax)).text("stablehlo")
+    assert_close(run_on_xla(back, X[:, :4])[0], np.asarray(np.linalg.det(X[:, :4])))
