@@ -63,7 +63,7 @@ class TupleOp(PureOp):
     def infer_types(self) -> Sequence[Attribute]:
         is_sound = all(isinstance(type, TensorType) for type in leaf_types(self.operand_types))
         require(is_sound, "it holds only tensors, tokens and tuples")
-        return [TupleType(list(self.operand_types))]  # pyright: ignore[reportArgumentType]
+        return [TupleType(tuple(self.operand_types))]  # pyright: ignore[reportArgumentType]
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -2,12 +2,14 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @cache
@@ -62,11 +64,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_LIMIT.forget_other_threads)
 
 
-@contextmanager
-def on_one_thread() -> Iterator[None]:
-    holder = object()
-    try:
-        _LIMIT.acquire(holder)
-        yield
-    finally:
-        _LIMIT.release(holder)
+def on_one_thread(function: Callable[P, T]) -> Callable[P, T]:
+    """A decorator, since Ctrl-C can keep a context manager's exit from even starting."""
+
+    @wraps(function)
+    def limited(*arguments: P.args, **keywords: P.kwargs) -> T:
+        holder = object()
+        try:
+            try:
+                _LIMIT.acquire(holder)
+                return function(*arguments, **keywords)
+            finally:
+                _LIMIT.release(holder)
+        finally:
+            _LIMIT.release(holder)  # in case Ctrl-C fell in the first
+
+    return limited

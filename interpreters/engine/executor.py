@@ -71,6 +71,7 @@ class SharedState:
 class Engine:
     """Takes a lowered module for its own, and keeps of it only what stands between launches."""
 
+    @blas.on_one_thread
     def __init__(
         self, module: ModuleOp, threads: int | None = None, shared: SharedState | None = None
     ) -> None:
@@ -81,7 +82,7 @@ class Engine:
         require_room(module)
         plans = Plans(threads or usable_cores(), self._shared.weights)
         arenas = ops_within(module, dispatch.ArenaOp)
-        with blas.on_one_thread(), seldom_collected():
+        with seldom_collected():
             for block in dict.fromkeys(filter(None, (arena.parent for arena in arenas))):
                 schedule = Schedule(block, plans)
                 self.schedules |= dict.fromkeys(schedule.runs, schedule)
@@ -91,9 +92,10 @@ class Engine:
         )
         self.checks_passed = 0
 
+    @blas.on_one_thread
     def call(self, function: func.FuncOp, arguments: Sequence[Value]) -> list[Value]:
         """Safe from several threads. They take turns only if the program has mutable variables."""
-        with self._shared.turn() if self._has_state else nullcontext(), blas.on_one_thread():
+        with self._shared.turn() if self._has_state else nullcontext():
             try:
                 instance = self._idle.pop()
             except IndexError:

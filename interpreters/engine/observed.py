@@ -81,19 +81,19 @@ class ObservedEngine:
         self._instance = _Instance(self._engine.schedules, self._hooks, self._originals)
         self._observer = Observer()
 
+    @blas.on_one_thread
     def call(self, arguments: Sequence[Value], observer: Observer) -> list[Value]:
         assert isinstance(self._function, func.FuncOp)
         self._observer = observer
-        with blas.on_one_thread():
-            steps = self._instance.steps(self._function, arguments)
-            while isinstance(step := next_step(steps), Step):
-                if isinstance(step.op, RunOp):
-                    reads = self._engine.schedules[step.op].runs[step.op].reads
-                    for read, array in zip(reads, step.values.values(), strict=True):
-                        self._show(read, [array], step.path, [array])
-                else:
-                    self._show(step.op, list(step.values.values()), step.path, step.operands)
-            return step
+        steps = self._instance.steps(self._function, arguments)
+        while isinstance(step := next_step(steps), Step):
+            if isinstance(step.op, RunOp):
+                reads = self._engine.schedules[step.op].runs[step.op].reads
+                for read, array in zip(reads, step.values.values(), strict=True):
+                    self._show(read, [array], step.path, [array])
+            else:
+                self._show(step.op, list(step.values.values()), step.path, step.operands)
+        return step
 
     def _show(
         self,

@@ -2,8 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from contextvars import Context, copy_context
 from queue import SimpleQueue
 
@@ -19,14 +18,6 @@ _SPINS = 60
 _ANGLES = np.ones(2048)
 
 
-@contextmanager
-def numpy_settings() -> Iterator[None]:
-    with np.errstate(all="ignore"):
-        # numpy would copy short rows into a buffer to loop over fewer, which costs more here.
-        np.setbufsize(256)
-        yield
-
-
 class Script:
     """Phases, sorted by the thread that has work in them."""
 
@@ -39,15 +30,20 @@ class Script:
 
     def run(self) -> None:
         """After an exception, other threads may still be writing to the memory."""
+        copy_context().run(self._run)  # so that numpy's settings never reach the caller
+
+    def _run(self) -> None:
+        np.seterr(all="ignore")
+        # numpy would copy short rows into a buffer to loop over fewer, which costs more here.
+        np.setbufsize(256)
         performance = _Performance(self)
         try:
-            with numpy_settings():
-                for thread in range(1, len(self.parts)):
-                    # The context holds numpy's settings, and the caller's limits and deadline.
-                    _hire().put((performance, thread, copy_context()))
-                performance.play(0)
-                performance.reach(0)
-                performance.wait_for(self.length)
+            for thread in range(1, len(self.parts)):
+                # The context holds numpy's settings, and the caller's limits and deadline.
+                _hire().put((performance, thread, copy_context()))
+            performance.play(0)
+            performance.reach(0)
+            performance.wait_for(self.length)
         except BaseException as error:
             performance.failure = error
             performance.reach(0)

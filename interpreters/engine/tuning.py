@@ -60,6 +60,7 @@ class Tuner:
         facts = (machine, anchor.name, properties, types, names, constants)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
+    @blas.on_one_thread
     def _seconds(self, kernel: dispatch.KernelOp, name: str, constants: list[bool]) -> float:
         trial = kernel.clone()
         trial.algorithm = StringAttr(name)
@@ -77,12 +78,11 @@ class Tuner:
             [None if known else array for array, known in pairs], outs, scratch.__getitem__
         )
         others, times = np.ones(_EVICTION_BYTES, np.uint8), list[float]()
-        with blas.on_one_thread():
-            for _ in range(_ROUNDS):
-                others.max()  # in a model, the other layers push the weights out of the cache
-                start = time.perf_counter()
-                Script(phases).run()
-                times.append(time.perf_counter() - start)
+        for _ in range(_ROUNDS):
+            others.max()  # in a model, the other layers push the weights out of the cache
+            start = time.perf_counter()
+            Script(phases).run()
+            times.append(time.perf_counter() - start)
         return float(np.median(times))
 
 

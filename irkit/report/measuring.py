@@ -42,11 +42,11 @@ def add_profile(
     report.profile = schema.Profile(profile.runs, threads, batch, batch / total, total, overhead)
 
 
+@blas.on_one_thread
 def peak_gflops(threads: int) -> float:
     """Of f32 matrix products, one to a thread as in the engine."""
     matrix, *products = np.ones((threads + 1, _MATRIX_SIDE, _MATRIX_SIDE), np.float32)
-    with blas.on_one_thread():
-        rate = _rate(lambda thread, _: np.matmul(matrix, matrix, products[thread]), threads)
+    rate = _rate(lambda thread, _: np.matmul(matrix, matrix, products[thread]), threads)
     return rate * 2 * _MATRIX_SIDE**3 / 1e9
 
 

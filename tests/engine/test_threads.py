@@ -1,5 +1,7 @@
 """Whatever happens in a call, nothing hangs and BLAS keeps its setting."""
 
+import inspect
+import itertools
 import subprocess
 import sys
 import threading
@@ -79,6 +81,32 @@ def test_the_next_call_works_after_an_exception(on_sign, exception, in_worker):
         check(compiled, 1.0)
     on_sign(lambda: None)
     check(compiled, -0.25)
+
+
+def test_ctrl_c_at_any_step_of_a_call_leaves_blas_as_it_was():
+    """Python delivers a signal as a function starts, so each start has its turn."""
+    compiled, before = irkit.parse(PROGRAM).compile(threads=1), blas_threads()
+    x, tracer = np.ones((600, 500), np.float32), sys.gettrace()
+    for turn in itertools.count():
+        starts = itertools.count()
+
+        def interrupt(frame, event, argument, turn=turn, starts=starts):
+            is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
+            in_blas = frame.f_code.co_filename.endswith(("blas.py", "ctl.py", "contextlib.py"))
+            if in_blas and not is_generator and next(starts) == turn:
+                raise KeyboardInterrupt
+
+        check(compiled, 0.5)
+        sys.settrace(interrupt)
+        try:
+            compiled(x)
+        except KeyboardInterrupt:
+            assert blas_threads() == before
+        else:
+            break
+        finally:
+            sys.settrace(tracer)
+    assert turn > 2
 
 
 FORK = """

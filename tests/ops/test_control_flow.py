@@ -212,3 +212,9 @@ def test_a_function_of_tuples_can_be_traced():
     assert (
         irkit.parse(TUPLES).trace(np.int32(5), np.float32([1, 2]), np.int32(2))["%difference"] == 3
     )
+
+
+def test_the_type_of_a_tuple_that_a_pass_builds_is_as_good_as_a_parsed_one():
+    text = "func.func @main(%x: tensor<f32>, %t: tuple<tensor<f32>>) { return }"
+    x, parsed = irkit.parse(text).module.body.block.first_op.args
+    assert {hlo.TupleOp.of(x).results[0].type} == {parsed.type}
