@@ -44,6 +44,8 @@ def _one_of(arrays: dict[str, Array], name: str | None, path: str) -> Array:
 
 
 def read_npz(file: IO[bytes], path: PathLike) -> dict[str, Array]:
+    if not zipfile.is_zipfile(file):  # the list of an archive's entries is its last part
+        raise Error(f"{os.fspath(path)} is cut off")
     with zipfile.ZipFile(file) as archive:
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]
         if any(entry.filename.endswith(".pkl") for entry in entries):

@@ -13,10 +13,15 @@ from irkit.dialects.limits import LimitError, current_limits, describe_size, pas
 from irkit.dialects.text import Source
 from irkit.files import PathLike, open_input, reading
 from irkit.reading.foreign import refuse_binary, refuse_folder
+from irkit.reading.margins import ODD_SPACE
 
 _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ\0"}
 _CHUNK = 1 << 16
 _SAMPLE = 4096
+_LARGE = 1 << 24
+_NOT_ASCII = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|([\x80-\xff]++)')
+_STAND_IN = b"\x7f"
+"""No token of MLIR has it, so what was an error stays one."""
 _WIDE_ENCODINGS = (
     # The first four by their byte-order marks, and the last two by the zeros beside ASCII.
     (rb"\xff\xfe\0\0", codecs.utf_32_le_decode),
@@ -32,6 +37,8 @@ _UNDECODED = re.compile(r'//[^\n]*+|"(?:[^"\\\n\ud800-\udfff]++|\\.)*+"|([\ud800
 
 def read_text(path: PathLike) -> Source:
     data, name = read_bytes(path)
+    if len(data) > _LARGE and not data.isascii() and b"\0" not in data[:_SAMPLE]:
+        data = _narrowed(data)
     return Source(decoded(data, name), name)
 
 
@@ -63,6 +70,23 @@ def _decompressed(data: bytes, name: str) -> bytes:
         raise Error(f"{name} is cut off: its compressed data ends after giving {whole}") from None
     with opened(io.BytesIO(data)) as stream:
         return stream.read(size)
+
+
+def _narrowed(data: bytes) -> bytes:
+    """With an ASCII character for each other one outside strings.
+
+    For a single `✓` in a log line, Python would keep all of the text at two bytes a character.
+    """
+    narrow, view = io.BytesIO(), memoryview(data)
+    done = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    for match in _NOT_ASCII.finditer(data, done):
+        if match.start(1) >= 0:
+            wide = ODD_SPACE.sub(" ", match[1].decode("utf-8", "surrogateescape"))
+            narrow.write(view[done : match.start()])
+            narrow.write(wide.encode("ascii", "replace").replace(b"?", _STAND_IN))
+            done = match.end()
+    narrow.write(view[done:])
+    return narrow.getvalue()
 
 
 def decoded(data: bytes, name: str) -> str:

@@ -1,6 +1,7 @@
 """A file with the programs that it holds, and the choice among them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from irkit.dialects.diagnostics import note
@@ -10,10 +11,10 @@ from irkit.dialects.text import Source
 from irkit.dialects.text.source import Span
 from irkit.files import PathLike
 from irkit.reading.decoding import read_text, require_decoded
-from irkit.reading.dumps import Dump, dumps_of, starts_module
+from irkit.reading.dumps import Dump, alias_of, dumps_of, starts_module
 from irkit.reading.foreign import is_hlo_text, refuse_hlo_text
 from irkit.reading.items import Item, items_of
-from irkit.reading.lines import Kind
+from irkit.reading.lines import Kind, symbol_of
 from irkit.reading.margins import blank_margins
 from irkit.reading.splicing import Splicer
 
@@ -118,6 +119,8 @@ class DumpFile:
             return None
         if any(dump.when for dump in self.dumps[1:]):
             return None
+        if Kind.SEPARATOR not in marks and self._repeats_a_name(ir):
+            return None
         start = max((item.stop for item in others if item.stop <= ir[0].start), default=0)
         after = (item.start for item in others if item.start >= ir[-1].stop)
         stop = min(after, default=len(self._source.text))
@@ -127,6 +130,13 @@ class DumpFile:
         self._note_skipped(0, start)
         self._note_skipped(stop, len(self._source.text), with_margins=False)
         return self._select([(start, stop)])
+
+    def _repeats_a_name(self, ir: list[Item]) -> bool:
+        """Modules of one name, or with the same aliases, cannot stand in one program."""
+        text = self._source.text
+        names = [alias_of(text, item) for item in ir if item.kind is Kind.DEFINITION]
+        names += [symbol_of(text, op.start, op.stop) for op in ir if op.kind is Kind.OP]
+        return any(count > 1 for name, count in Counter(names).items() if name not in (None, "#"))
 
     def _without_ops(self, marks: set[Kind]) -> Source:
         if marks & {Kind.PROSE, Kind.EDGE} and not marks & {Kind.STRAY, Kind.SEPARATOR}:

@@ -66,7 +66,7 @@ def dumps_of(source: Source, items: list[Item]) -> list[Dump]:
             assert parts is not None
             dump.pass_name, dump.pass_flag = parts["name"], parts["old"] or parts["new"] or ""
             dump.has_failed = bool(parts["failed"]) or " Failed" in title
-        match [item for item in members if item.kind is not Kind.COMMENT]:
+        match [item for item in members if item.kind not in (Kind.COMMENT, Kind.STRAY)]:
             case [op] if op.kind is Kind.OP and not starts_module(source.text, op):
                 dump.symbol = symbol_of(source.text, op.start, op.stop)
         dumps.append(dump)
@@ -75,6 +75,11 @@ def dumps_of(source: Source, items: list[Item]) -> list[Dump]:
 
 def starts_module(text: str, op: Item) -> bool:
     return is_module(essence(text, op.start, op.stop))
+
+
+def alias_of(text: str, definition: Item) -> str:
+    """`#loc1`, and `#` for the resources."""
+    return re.findall(r"[#!][\w$.]*", essence(text, definition.start, definition.stop))[0]
 
 
 def _groups(text: str, items: list[Item]) -> Iterator[tuple[Item | None, list[Item]]]:
@@ -120,7 +125,7 @@ def _start_of_preamble(text: str, members: list[Item]) -> int:
     defined: set[str] = set()
     for index, item in enumerate(members):
         if item.kind is Kind.DEFINITION:
-            name = re.findall(r"[#!][\w$.-]*", essence(text, item.start, item.stop))[0]
+            name = alias_of(text, item)
             if index > last and name in defined:
                 break
             defined.add(name)

@@ -9,11 +9,13 @@ from irkit.reading.brackets import BALANCED_LINE, content_end, line_end, line_st
 from irkit.reading.lines import Kind, essence, kind_of
 
 _HEADER = re.compile(
-    r"""[^"{}/]*?(?://\ ?-----//|(?://\ *+)?\*\*\*)
-    \ IR\ Dump\ (?P<when>After|Before)\ (?P<title>.*?)\ *+(?://-----|\*\*\*|$)""",
+    r"""(?P<brace>\}?+)(?:[^"{}/]|/(?!/))*?(?://\ ?-----//|(?://\ *+)?\*\*\*)
+    \ IR\ Dump\ (?P<when>After|Before)\ (?P<title>.*?)\ *+(?://-----(?:\ //)?|\*\*\*|$)""",
     re.VERBOSE,
 )
 _MARKED_LINE = re.compile(r"\n(?:[ \t]*+(?:```|~~~|// -----[ \t\r]*+(?=\n|\Z))|module\b)")
+_FENCE = re.compile(r"[ \t]*+(?:`++|~++)(?:mlir )?")
+_FENCE_AFTER_IR = re.compile(r"```(?<=[})]```)[ \t\r]*+(?:\n|\Z)")
 _COMMENTS = re.compile(r"(?:[ \t\r\f]*+(?://[^\n]*+)?(?:\n|\Z))*+")
 _CARET = re.compile(r"[ \t]*+\^~*+\s*?(?:\n|\Z)")
 _QUOTED_OP = "see current operation: "
@@ -40,8 +42,9 @@ def header_of(text: str, item: Item) -> tuple[str, str]:
 
 def items_of(text: str, table_edges: Sequence[int] = ()) -> list[Item]:
     """Marks are found first, so that an op that is cut off does not swallow what follows one."""
+    edges = [(at, at) for at in table_edges] + [m.span() for m in _FENCE_AFTER_IR.finditer(text)]
     marks = sorted(
-        [*_headers(text), *_marked_lines(text), *(Item(Kind.EDGE, at, at) for at in table_edges)],
+        [*_headers(text), *_marked_lines(text), *(Item(Kind.EDGE, *edge) for edge in edges)],
         key=lambda mark: (mark.start, mark.stop),
     )
     is_framed = any(mark.kind is Kind.EDGE for mark in marks)
@@ -49,19 +52,32 @@ def items_of(text: str, table_edges: Sequence[int] = ()) -> list[Item]:
     for mark in [*marks, Item(Kind.COMMENT, len(text), len(text))]:
         section = list(statements(text, start, max(start, mark.start)))
         if is_framed and not any(item.kind is Kind.OP for item in section):
-            # The author has shown where the IR is, and this is what they say about it.
-            section = [replace(i, kind=Kind.PROSE) if i.kind is Kind.STRAY else i for i in section]
+            section = [_as_remark(text, item) for item in section]
         items += [*section, mark]
         start = max(start, mark.stop)
     return items
+
+
+def _as_remark(text: str, item: Item) -> Item:
+    """The author has shown where the IR is, and this is what they say about it."""
+    if item.kind is Kind.STRAY and not lines.is_code(essence(text, item.start, item.stop)):
+        return replace(item, kind=Kind.PROSE)
+    return item
+
+
+def _end_of_mark(text: str, end: int, stop: int) -> int:
+    """The rest of a mark's line belongs to the mark, unless IR starts there."""
+    return end if kind_of(essence(text, end, stop)) in (Kind.OP, Kind.DEFINITION) else stop
 
 
 def _headers(text: str) -> Iterator[Item]:
     stop = 0
     while (found := text.find(" IR Dump ", stop)) >= 0:
         start, stop = line_start(text, found), line_end(text, found)
-        if _HEADER.match(essence(text, start, stop)):
-            yield Item(Kind.HEADER, start, stop)
+        start_of_text = start + _indent(text, start)
+        if header := _HEADER.match(essence(text, start, stop)):
+            start = start_of_text + 1 if header["brace"] else start
+            yield Item(Kind.HEADER, start, _end_of_mark(text, start_of_text + header.end(), stop))
 
 
 def _marked_lines(text: str) -> Iterator[Item]:
@@ -69,8 +85,10 @@ def _marked_lines(text: str) -> Iterator[Item]:
     for start in [*first, *(match.start() + 1 for match in _MARKED_LINE.finditer(text))]:
         stop = line_end(text, start)
         line = essence(text, start, stop)
-        if not line.startswith("module"):
-            yield Item(Kind.SEPARATOR if line.startswith("//") else Kind.EDGE, start, stop)
+        if fence := _FENCE.match(text, start):
+            yield Item(Kind.EDGE, start, _end_of_mark(text, fence.end(), stop))
+        elif line.startswith("//"):
+            yield Item(Kind.SEPARATOR, start, stop)
         elif (end := content_end(text, 0, start)) and kind_of(line) is Kind.OP:
             above = essence(text, line_start(text, end), end)
             if kind_of(above) is Kind.PROSE:

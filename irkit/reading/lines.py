@@ -25,7 +25,10 @@ _ENOUGH = 400
 """Of a line's two ends. A line may be a whole weight."""
 
 _VISIBILITY = r"(?:\s++(?:public|private|nested|mutable))*+"
-_FILE_OR_HOST = r"(?:mlir|mlirbc|txt|log|md|py|sh|cc|json|html|gz|npy|npz|vmfb|com|org|io|dev)\b"
+_FILE_OR_HOST = (
+    r"(?:mlir|mlirbc|stablehlo|hlo|onnx|pb|pt|vmfb|npy|npz|safetensors|gz|txt|log|md|json|html"
+    r"|py|ipynb|sh|exe|cc|cpp|com|org|io|dev)\b"
+)
 _DOTTED = rf"[a-z_]\w*+(?:\.(?!{_FILE_OR_HOST})[a-z_][\w$]*+)++"
 _DIALECT = r"(?:builtin|func|stablehlo|mhlo|xla_hlo|chlo|flow|check|dispatch|sdy|arith|hal|util)"
 _MODULE = r"(?:builtin\.)?module\s*+(?:@|\{|attributes\b)"
@@ -40,24 +43,27 @@ _OP = re.compile(
     re.VERBOSE,
 )
 _DEFINITION = re.compile(rf"{_ALIAS}|\{{-#")
+_WHOLE_DEFINITION = re.compile(rf"{_ALIAS}.*(?:\)|(?<!-)>)")
 _DIAGNOSTIC = r"\S.*?:\d++:(?:\d++:)? (?:error|warning|note|remark): "
 _LOG_LINE = re.compile(
     r"""\[[^\]]*+\]\s*+\w | \d{2,4}[-/:]\d\d[-/:]\d\d | [IWEF]\d{4}\ | \$\ | PS\ | >>>
     | (?i:info|warn|warning|error|debug|fatal|note)\b | [\w.]+(?:Error|Exception|Warning):
-    | [\w./\\-]++:(?:\d++:)*+\ (?:error|warning|note|\w+Warning): | \#\d++\ ++0x""",
+    | [\w./\\-]++:(?:\d++:)*+\ (?:error|warning|note|\w+Warning): | \#\d++\ ++0x
+    | \{["'][^"']*+["']:""",
     re.VERBOSE,
 )
 _MARKS_OF_IR = re.compile(
     r"""^(?:[})] | \]\s*+[>,]? $ | \^\w | -> | \#-\} | [#!][a-z]\w*+$ | %\S | return(?:$|\s++%))
     | (?<![\w%])%[\w$.-]++(?:\s++=|\s*+:\s*+\S|[,)]\s*+[%:]) | \b(?:tensor|memref|dense)<
-    | %\w++\s=\s | :\ (?:i|f|bf|ui)\d++$
+    | %\w++\s=\s | (?::|\)\ ->)\ (?:i|f|bf|ui)\d++$
     | \bloc\( | \dx[a-z]{1,2}\d++> | (?<!\w)@[\w$.]++(?:\(|\ :) | "0x | [0-9A-Fa-f]{100}
-    | \d,\s*+-?[\d.e+-]++\]*+> | \{$""",
+    | \d,\s*+-?[\d.e+-]++\]*+> | \{$ | \{-\#""",
     re.VERBOSE,
 )
 _AFTER_LOG_PREFIX = re.compile(
     rf"(?<=[:\]\s])(?:(?:{_MODULE}|{_FUNCTION}).*\{{$|#loc\d*+ = loc\(|#map\d*+ = affine_map<)"
 )
+_END_OF_CODE = re.compile(r'(?:(?::|->) \(?\w++<[^`]*>\)?(?: loc\(.*\))?(?: \{)?|"0x\w++",?| \|)$')
 _CONTINUATION = re.compile(r"->|loc\(|attributes\b|[:=,({]")
 _SYMBOL = re.compile(rf"[\w.]++(?:\s++\w++)*+\s*+@([\w$.-]++|{STRING})")
 _GENERIC_SYMBOL = re.compile(r'sym_name = "([^"\n]*+)"')
@@ -85,6 +91,11 @@ def kind_of(line: str) -> Kind:
     return Kind.STRAY if _MARKS_OF_IR.search(line) else Kind.PROSE
 
 
+def is_code(line: str) -> bool:
+    """Whether a stray line ends as IR or a table's row does, and not as a sentence about IR."""
+    return _END_OF_CODE.search(line) is not None
+
+
 def log_prefix(line: str) -> int:
     """The length of `INFO:root:` in `INFO:root:module {`, and 0 if IR follows no such prefix."""
     ir = _AFTER_LOG_PREFIX.search(line)
@@ -95,6 +106,10 @@ def log_prefix(line: str) -> int:
 
 def continues(last: str, line: str, *, is_indented: bool) -> bool:
     """Whether a line goes on with the op whose brackets were all closed on the `last` one."""
+    if line.startswith("{") and _LOG_LINE.match(line):
+        return False
+    if _WHOLE_DEFINITION.fullmatch(last):
+        return re.match(r"->|: \w", line) is not None
     if last.endswith("}") or last.startswith("}"):
         return line.startswith(("loc(", "{", ":", "->"))
     if last.endswith(("->", ":", "=", ",")) or _CONTINUATION.match(line):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from irkit.dialects.text import Source
 
 _SPACES = "\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff"
-_ODD_SPACE = re.compile(rf"[{_SPACES}]")
+ODD_SPACE = re.compile(rf"[{_SPACES}]")
 _ODD_SPACES_IN_CODE = re.compile(rf'"(?:[^"\\\n]++|\\.)*+"?|([{_SPACES}]++)')
 _COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _TABLE = re.compile(r"^ {0,3}\|.*+(?:\n\s*+\|.*+)*+", re.MULTILINE)
@@ -34,7 +34,7 @@ def blank_margins(source: Source) -> Blanked:
     # In a log, a lone return redraws a progress bar, and `grep -n` counts no line for it.
     if "\r" in text and ("\n" not in text or _COMMENT_TO_LONE_RETURN.search(text)):
         source = replace(source, text=(text := text.replace("\r\n", " \n").replace("\r", "\n")))
-    if not text.isascii() and _ODD_SPACE.search(text):
+    if not text.isascii() and ODD_SPACE.search(text):
         text = _ODD_SPACES_IN_CODE.sub(lambda match: _blank(match) if match[1] else match[0], text)
     if "\x1b" in text:
         text = _COLOUR.sub(_blank, text)

@@ -7,6 +7,7 @@ one that was printed whole, with each function as it was last printed since.
 import re
 from collections.abc import Sequence
 
+from irkit.dialects.errors import Error
 from irkit.dialects.text.source import Span
 from irkit.reading.brackets import STRING, line_end, line_start
 from irkit.reading.dumps import Dump, starts_module
@@ -32,9 +33,13 @@ class Splicer:
 
     def spans(self, dump: Dump, module: Dump) -> list[Span]:
         members, latest = self._members(module), dict[Span, Span]()
-        for lone in self._dumps[module.number : dump.number]:
-            if lone.symbol in members and lone.is_intact:
-                latest[members[lone.symbol]] = (lone.ops[0].start, lone.ops[0].stop)
+        since = {lone.symbol: lone for lone in self._dumps[module.number : dump.number]}
+        for symbol, lone in since.items():
+            if (symbol is None or symbol in members) and not lone.is_intact:
+                # An earlier print of the function would make a program that never was.
+                raise Error(f"{dump} is read with what {lone} holds, which is incomplete")
+            if symbol in members:
+                latest[members[symbol]] = (lone.ops[0].start, lone.ops[0].stop)
         spans, replaced = list[Span](), sorted(latest, reverse=True)
         for item in module.items:
             start = item.start

@@ -123,6 +123,31 @@ def test_a_dump_that_is_cut_off_does_not_hide_the_next(command, between):
     assert command(f"{RUN} --dump 2").out == "f32=15\n"
 
 
+@pytest.mark.parametrize(
+    "damaged",
+    [helper("multiply")[:-20] + "\n", helper("multiply")[40:], helper("multiply") + "}\n"],
+)
+def test_an_older_print_of_a_function_never_stands_in_for_a_damaged_one(command, damaged):
+    Path("log.txt").write_text(LOG.replace(helper("multiply"), damaged))
+    status, _, err = command(f"{RUN} --dump 3")
+    assert (status, "dump 2 (after CSEPass, line 13) holds, which is incomplete" in err) == (
+        1,
+        True,
+    )
+
+
+@pytest.mark.parametrize("before", ["", "\n[src/passes.cc:7] "])
+def test_a_header_need_not_start_its_line(before):
+    first, second = (f"module {{\n{main(op)}{helper(op)}}}" for op in ("add", "multiply"))
+    text = f"{first}{before}*** IR Dump After X ***\n{second}"
+    assert [irkit.parse(text, dump=dump).run(np.float32(5)) for dump in (1, "X")] == [15, 125]
+
+
+@pytest.mark.parametrize("module", ["module @m {\n}\n", '#loc = loc("x")\nmodule {\n}\n'])
+def test_modules_that_cannot_stand_in_one_program_are_several_dumps(command, module):
+    assert "holds 2 dumps" in command("irkit-opt", module * 2).err
+
+
 def test_a_log_that_ends_in_a_header_is_cut_off(command):
     Path("log.txt").write_text(LOG + "*** IR Dump After X ***\n")
     assert "log.txt:31:1: error: the text is cut off" in command(f"{RUN} --dump 5").err

@@ -57,6 +57,7 @@ TEXTS = {
 }
 SKIPPING = {
     "fence": lambda text: f"Why is `tensor<2xf32>` slow?\n```mlir\n{text}```\nThanks :)\n",
+    "fence as in a chat": lambda text: f"look:\n```{text.rstrip()}```\nany idea?",
     "two fences": lambda text: f'```json\n{{\n"a": 1\n}}\n```\n~~~\n{text}~~~',
     "cells": in_cells,
     "cells on a page": lambda text: f"Created\n-\n{in_cells(text)}Sign in\n".replace("\n", "\r\n"),
@@ -65,6 +66,7 @@ SKIPPING = {
     "time stamps": each_line("2025-01-02T03:04:05.678Z {}\n"),
     "old header": lambda text: f"*** IR Dump After CSE ***\n{text}\n",
     "new header": lambda text: f"// -----// IR Dump After CSE (cse) //----- //\n{text}",
+    "header with no line of its own": lambda text: f"*** IR Dump After CSE ***{text}",
     "header in a fence": lambda text: f"```\n// *** IR Dump After CSE ***\n{text}```\n",
     "log": lambda text: LOG + text + LOG,
     "logged": lambda text: f"INFO:root:{text}",
@@ -148,6 +150,30 @@ def test_what_might_be_damaged_ir_is_an_error_that_names_its_line(command, line,
     assert any(f"{place}" in err for place in (f":{number}:", f"line {number})", f":{number + 1}:"))
 
 
+@pytest.mark.parametrize("ir", [CLEAN, "module {\n}\n"])
+@pytest.mark.parametrize(
+    "line",
+    ["(venv) me@box:~$", "===== 1 passed =====", "    took 3 s", '{"level": "info"}', "net.onnx"],
+)
+def test_a_log_line_is_not_taken_for_the_rest_of_the_last_line_of_ir(command, ir, line):
+    _, out, err = command("irkit-opt", f"{ir}{line}\n")
+    assert (out, "skipped line" in err) == (command("irkit-opt", ir).out, True)
+
+
+@pytest.mark.parametrize("frame", [in_cells, "```\n{}```\n".format])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "  return %y : tensor<2xf32>",
+        ".variable @v dense<1.0> : tensor<f32> | |",
+        'weight: "0x040000000000803F"',
+    ],
+)
+def test_ir_beside_a_fence_or_a_table_is_not_taken_for_a_remark(command, frame, line):
+    status, _, err = command("irkit-opt", f"{frame(CLEAN)}{line}\n")
+    assert (status, "might be damaged IR" in err) == (1, True)
+
+
 def test_a_log_line_within_the_ir_is_an_error(command):
     err = command("irkit-opt", CLEAN.replace("\n\n", "\nloading weights\n")).err
     assert err.startswith("<stdin>:5:1: error")
@@ -228,10 +254,20 @@ def test_compressed_data_that_is_cut_off_or_too_large_is_refused(command):
     assert command("irkit-opt big.gz --max-decompressed-size 8K").status == 0
 
 
-@pytest.mark.parametrize("before", ["", "compiling\n"])
+def test_a_large_text_keeps_its_strings_its_columns_and_its_faults(command):
+    text = (
+        "\ufeff// ✓" + " " * 17_000_000 + "\n" + CLEAN.replace("b|c", "é✓").replace("  ", "\xa0 ")
+    )
+    assert "\\C3\\A9\\E2\\9C\\93" in command("irkit-opt", text).out
+    err = command("irkit-opt", text.replace("%y : tensor<2", "%y : tensor<✓")).err
+    assert err.startswith("<stdin>:8:24: error")
+
+
+@pytest.mark.parametrize("before", ["", "compiling\n", "// modèle\n", "done ✓ 🎉\n", "\xa0"])
 def test_no_more_than_two_copies_of_a_text_are_alive_at_once(tmp_path, before):
-    size = 4_000_000
-    (tmp_path / "x").write_text(before + CLEAN.replace("[2.0, 3.0]", f'"0x{"0" * size}"'))
+    size = 17_000_000
+    text = before + CLEAN.replace("[2.0, 3.0]", f'"0x{"0" * size}"')
+    (tmp_path / "x").write_bytes(text.encode())
     tracemalloc.start()
     try:
         with handled_by(lambda _: None):

@@ -109,3 +109,10 @@ def test_a_compressed_archive_is_held_to_the_limit(command):
     np.savez_compressed("w.npz", a=np.zeros(10_000))
     err = command("irkit-run add.mlir --weights w.npz --max-decompressed-size 64K").err
     assert "--max-decompressed-size raises it" in err
+
+
+@pytest.mark.parametrize("flag", ["--input @", "--weights "])
+def test_an_archive_that_stops_short_is_called_cut_off(command, flag):
+    np.savez_compressed("x.npz", a=np.float32([1, 2]))
+    Path("x.npz").write_bytes(Path("x.npz").read_bytes()[:-30])
+    assert "x.npz is cut off" in command(f"irkit-run add.mlir {flag}x.npz").err
