@@ -238,4 +238,7 @@ def constant_type(attribute: Attribute) -> Attribute | None:
 def _absent(attribute: Attribute) -> Error:
     if name := weight_name(attribute):
         return Error(f"the weight '{name}' is stored apart from the IR; give it with --weights")
-    return Error("this constant was elided when the IR was printed, so its value is unknown")
+    return Error(
+        "this constant was elided when the IR was printed, so its value is unknown;"
+        " -p randomize-constants draws one"
+    )

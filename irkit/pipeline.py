@@ -116,12 +116,12 @@ def _apply(stage: ModulePass, context: Context, module: ModuleOp) -> None:
         raise
     except MemoryError:
         raise Error(f"{stage.name} needs more memory than there is") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         author = getattr(sys.modules.get(type(stage).__module__), "__file__", None)
         raise Error(f"{stage.name} failed at {describe_failure(error, author)}") from error
 
 
-def describe_failure(error: Exception, file: str | None) -> str:
+def describe_failure(error: BaseException, file: str | None) -> str:
     """`file:line: cause`, at the last line of `file` on the way: where its author will look."""
     frames = traceback.extract_tb(error.__traceback__)
     place = next((frame for frame in reversed(frames) if frame.filename == file), frames[-1])

@@ -38,7 +38,7 @@ def load_plugins(paths: Iterable[str]) -> Plugins:
             sys.path.append(folder)
         try:
             exec(code, vars(module))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise Error(f"loading failed at {describe_failure(error, code.co_filename)}") from error
         for item in vars(module).values():
             if isinstance(item, Dialect):

@@ -8,7 +8,7 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, takewhile
 
 from xdsl.dialects import func
 
@@ -28,6 +28,7 @@ from irkit.dialects.errors import UsageError, printable
 from irkit.pipeline import run_passes
 from irkit.program import Program, from_source
 from irkit.progress import progress
+from irkit.transforms.randomize_constants import RandomizeConstants
 
 _COMMAND = Command(
     "irkit-diff",
@@ -110,12 +111,17 @@ class _Job:
                 return [("", across_dumps(file, self._reader.read, request, show))]
         first, *others = self._programs()
         second = others[0] if others else None
-        if self._reader.passes:
-            with progress("applying the passes"):
+        passes = self._reader.passes
+        # To give weights to one side alone would only show that the two then differ.
+        shared = list(takewhile(lambda step: isinstance(step, RandomizeConstants), passes))
+        with progress("applying the passes"):
+            for program in (first, *others):
+                run_passes(shared, program.context, program.module)
+            if own := passes[len(shared) :]:
                 if second is None and not (options.f64 or options.against):
                     second = Program(first.module.clone(), context=first.context)
                 last = second or first
-                run_passes(self._reader.passes, last.context, last.module)
+                run_passes(own, last.context, last.module)
         is_for_one = request.function is not None or request.inputs or options.against
         chosen = [] if is_for_one else default_functions(first.module)
         comparisons: list[tuple[str, Comparison]] = []

@@ -7,6 +7,7 @@ only a value counts whose difference reaches a wrong output, with no value on th
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from irkit.debug.edits import Edits
 from irkit.debug.graph import Node
 from irkit.debug.likeness import PRODUCTS, Pair, does_the_same, is_added_convert, same_kind, same_op
 from irkit.debug.pairing import Pairing
@@ -53,6 +54,22 @@ def first_wrong(pairing: Pairing, outputs: Iterable[Node]) -> Blame:
     return Blame(pair, *(tuple(n for n in side[:-1] if not n.is_constant) for side in (new, old)))
 
 
+def held_against(edits: Edits, pairing: Pairing, blame: Blame) -> Blame:
+    """A lone edit is the fault. Several may make up for each other, so they only refute a blame
+    on an untouched op for reading another value than it did.
+    """
+    pair = blame.pair
+    if pair.node.op in edits.with_enclosing:
+        return blame
+    is_refuted = any(
+        pairing.agrees(ours) and not pairing.is_equal(ours, theirs)
+        for ours, theirs in pairing.operands(pair)
+    )
+    if (len(edits.ops) == 1 or is_refuted) and (first := edits.first_departure(pairing)):
+        return Blame(first)
+    return blame
+
+
 def first_diluted(pairing: Pairing, end: Gap) -> Blame | None:
     """A value that departs slightly, while the outputs, `end` apart, stay within the tolerance.
 
@@ -65,7 +82,12 @@ def first_diluted(pairing: Pairing, end: Gap) -> Blame | None:
         is_slight = pair and pair.departs and pair.gap.relative <= _DILUTION * end.relative
         if pair and is_slight and node.visit and _counts(pairing, pair):
             origin = _origin(pairing, pair)
-            return Blame(origin) if origin.gap.relative <= _DILUTION * end.relative else None
+            # A small constant, such as an epsilon, may change much, and its reader but little.
+            is_read_here = origin.node.is_constant and any(
+                parent.is_constant and not pairing.agrees(parent) for parent in node.parents
+            )
+            is_diluted = is_read_here or origin.gap.relative <= _DILUTION * end.relative
+            return Blame(origin) if is_diluted else None
     return None
 
 

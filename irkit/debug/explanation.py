@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation
 
-from irkit.debug.blame import Blame, first_diluted, first_wrong
+from irkit.debug.blame import Blame, first_diluted, first_wrong, held_against
+from irkit.debug.edits import Edits
 from irkit.debug.graph import Node
 from irkit.debug.likeness import Pair, same_kind
 from irkit.debug.pairing import Pairing
@@ -111,7 +112,7 @@ def _locate(before: Run, after: Run, mismatch: Mismatch, tolerance: Tolerance) -
             summary += f", as rounding to {element_type(narrow)} explains"
     pairing = pair_runs(before, after, tolerance)
     blame = first_wrong(pairing, [after.graph.outputs[index] for index in mismatch.indices])
-    return _blamed(pairing, blame, summary)
+    return _blamed(pairing, held_against(Edits(before, after), pairing, blame), summary)
 
 
 def pair_runs(before: Run, after: Run, tolerance: Tolerance) -> Pairing:
@@ -192,8 +193,10 @@ def _changes(pairing: Pairing, blame: Blame) -> Iterator[str]:
 
 
 def _listed(nodes: tuple[Node, ...]) -> str:
-    more = f" and {len(nodes) - _LISTED:,} more" if len(nodes) > _LISTED else ""
-    return ", ".join(map(placed, nodes[:_LISTED])) + more
+    """Each once, however often a loop computed it."""
+    ops = list(dict.fromkeys(map(placed, nodes)))
+    more = f" and {len(ops) - _LISTED:,} more" if len(ops) > _LISTED else ""
+    return ", ".join(ops[:_LISTED]) + more
 
 
 def _first_user(node: Node) -> Node | None:

@@ -33,7 +33,7 @@ def disagreement(before: Run, after: Run, tolerance: Tolerance) -> Mismatch | No
     wrong: dict[int, str] = {}
     for index, (old, new) in enumerate(zip(expected, actual, strict=True)):
         gap, rounding = measure(new.array, old.array), None
-        if old.array.shape == new.array.shape and not (_any_finite(old) or _any_finite(new)):
+        if _overflow_alike(old, new):
             continue
         if tolerance.depends_on_rounding(gap) and before.exact_outputs:
             rounding = measure(old.array, before.exact_outputs[index])
@@ -90,6 +90,8 @@ def largest_gap(before: Run, after: Run) -> Gap | None:
 
 def describe_agreement(before: Run, after: Run) -> str:
     gap = largest_gap(before, after)
+    if gap is None and any(output.array.size for output in before.outputs):
+        return "neither is finite anywhere"
     if gap is None or not gap.error:
         return "they are equal"
     return f"the largest error is {gap.error:.3g}, {gap.relative:.1e} of the scale"
@@ -116,6 +118,14 @@ def _census(outputs: list[Output]) -> str:
 
 def _any_finite(output: Output) -> bool:
     return bool(np.isfinite(widen(compact(output.array))).any())
+
+
+def _overflow_alike(old: Output, new: Output) -> bool:
+    """Where all has overflowed, the order of a sum decides between an infinity and NaN."""
+    if old.array.shape != new.array.shape or _any_finite(old) or _any_finite(new):
+        return False
+    was, now = widen(compact(old.array)), widen(compact(new.array))
+    return bool(((was == now) | np.isnan(was) | np.isnan(now)).all())
 
 
 def warn_if_vacuous(run: Run) -> None:

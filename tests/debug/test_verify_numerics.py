@@ -267,3 +267,16 @@ def test_the_dump_of_2020_shows_nothing(command, shared):
     flags = "-p fold-bn --verify-numerics -o out.mlir"
     status, _, err = command(f"irkit-opt '{shared}/resnet50/1-hlo.mlir' {flags}")
     assert (status, "so this run shows nothing" in err) == (0, True), err
+
+
+def test_a_pass_that_exits_with_0_is_not_taken_for_verified(command, net):
+    Path("quits.py").write_text(
+        "import sys\n"
+        "from xdsl.passes import ModulePass\n"
+        "class Quits(ModulePass):\n"
+        "    name = 'quits'\n"
+        "    def apply(self, ctx, op): sys.exit(0)\n"
+    )
+    status, _, err = command("irkit-opt net.mlir --load quits.py -p quits --verify-numerics")
+    assert status == 1
+    assert "quits failed at quits.py:5: SystemExit" in err
