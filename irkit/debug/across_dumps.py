@@ -26,6 +26,10 @@ class _Walk:
     compared: int = 0
     ran: int = 0
     skipped: int = 0
+    followed: str | None = None
+    """The name of the function whose result counts, once that is known."""
+    unrelated: int = 0
+    """The dumps that hold nothing but some other function."""
     obstacles: list[tuple[Dump, Error]] = field(default_factory=list)
     """The dumps since `last`."""
 
@@ -38,8 +42,14 @@ def across_dumps(
             f"{file.name} holds {plural(len(file.dumps), 'dump')}, so there is nothing to compare"
         )
     walk, previous, failures = _Walk(), None, 0
+    if request.function is not None or any(dump.symbol == "main" for dump in file.dumps):
+        walk.followed = (request.function or "main").removeprefix("@")
     for dump in file.dumps:
         show(f"running dump {dump.number:,} of {len(file.dumps):,}")
+        is_homeless = file.is_homeless(dump)
+        if is_homeless and walk.followed not in (None, dump.symbol):
+            walk.unrelated += 1
+            continue
         try:
             source = file.whole(dump)
             is_same, previous = source.text == previous, source.text
@@ -48,13 +58,17 @@ def across_dumps(
                 continue
             run = walk.last[1] if is_same and walk.last else _run(read, source, request, walk)
         except _WrongRequestError as wrong:
-            raise wrong.error from None
+            if not is_homeless:
+                raise wrong.error from None
+            walk.obstacles.append((dump, wrong.error))  # it may be a mere helper
+            continue
         except Error as error:
             walk.obstacles.append((dump, error))
             if (failures := failures + 1) == _PATIENCE * (1 if walk.last else 16):
                 break
             continue
         walk.compared, walk.ran, failures = walk.compared + 1, walk.ran + (not is_same), 0
+        walk.followed = run.function.sym_name.data
         if walk.last is None:
             warn_if_vacuous(run)
         elif not is_same:
@@ -114,6 +128,9 @@ def _blamed(comparison: Comparison, file: DumpFile, walk: _Walk, dump: Dump) -> 
 
 
 def _concluded(file: DumpFile, walk: _Walk) -> Comparison:
+    unrelated = f"{plural(walk.unrelated, 'dump')} of other functions than @{walk.followed}"
+    if walk.compared < 2 and not walk.obstacles:
+        raise Error(f"fewer than two dumps can be compared; {file.name} has {unrelated}")
     if walk.compared < 2:
         dump, error = walk.obstacles[0]
         message = f"fewer than two dumps can be run; {dump} cannot: {error.message}"
@@ -123,6 +140,8 @@ def _concluded(file: DumpFile, walk: _Walk) -> Comparison:
     lines = [f"no pass changes the result: compared {count}, which hold {programs}"]
     if walk.skipped:
         lines.append(f"passed over {plural(walk.skipped, 'dump')} among them that cannot be run")
+    if walk.unrelated:
+        lines.append(f"passed over {unrelated}; --function follows one of those")
     if walk.obstacles:
         dump, error = walk.obstacles[0]
         place = f"{error.position}: " if error.position else ""

@@ -10,6 +10,7 @@ from irkit.dialects.limits import describe_size
 from irkit.dialects.text import Source
 from irkit.dialects.text.source import Span
 from irkit.files import PathLike
+from irkit.reading.brackets import content_end
 from irkit.reading.decoding import read_text, require_decoded
 from irkit.reading.dumps import Dump, alias_of, dumps_of, starts_module
 from irkit.reading.foreign import is_hlo_text, refuse_hlo_text
@@ -22,6 +23,7 @@ Choice = int | str | None
 """A dump's number from 1, or the name of its pass, with `:k` for the k-th of that name."""
 
 _SHOWN = 4
+_HALF_A_LOCATION = re.compile(r"\s*+#l(?:o|oc\d*+)?\s*+")
 _NOT_IR = (Kind.PROSE, Kind.EDGE, Kind.HEADER)
 
 
@@ -68,6 +70,10 @@ class DumpFile:
         """The program as it stood at this dump: a lone function comes within its module."""
         module = self._splicer.module_of(dump)
         return self._alone(dump) if module is None else self._spliced(dump, module)
+
+    def is_homeless(self, dump: Dump) -> bool:
+        """Whether it is a lone function, or the like, that no module before it holds."""
+        return dump.symbol is not None and dump.is_intact and not self._splicer.module_of(dump)
 
     def pick(self, choice: Choice = None) -> Source:
         """The dump of the user's choice, or the only one. Notes what it skips."""
@@ -139,16 +145,18 @@ class DumpFile:
         return any(count > 1 for name, count in Counter(names).items() if name not in (None, "#"))
 
     def _without_ops(self, marks: set[Kind]) -> Source:
+        text = self._source.text
+        definitions = [item for item in self._items if item.kind is Kind.DEFINITION]
+        if definitions and alias_of(text, last := definitions[-1]).startswith("#loc"):
+            end = self._source.position(content_end(text, last.start, last.stop))
+            raise Error("the text is cut off: no op follows its locations", end)
         if marks & {Kind.PROSE, Kind.EDGE} and not marks & {Kind.STRAY, Kind.SEPARATOR}:
             first = next((item.start for item in self._items if item.kind is Kind.PROSE), 0)
             message = "found no MLIR in this text: no line starts a module, a function or an op"
             raise Error(message, self._source.position(first))
-        if not self._source.text.strip():
+        if not text.strip():
             note(f"{self.name} is empty")
-        if Kind.DEFINITION in marks and self._source.text.startswith("#loc"):
-            end = self._source.position(len(self._source.text.rstrip()))
-            raise Error("the text is cut off: no op follows its locations", end)
-        return self._select([(0, len(self._source.text))])
+        return self._select([(0, len(text))])
 
     def _only(self) -> Dump:
         if len(self.dumps) == 1:
@@ -177,9 +185,14 @@ class DumpFile:
         return found[(count or 1) - 1]
 
     def _alone(self, dump: Dump) -> Source:
-        for item in dump.items:
+        code = [item for item in dump.items if item.kind is not Kind.COMMENT]
+        for item in code:
             if item.kind is Kind.STRAY:
                 message = "this line might be damaged IR, so it is not skipped; mend or delete it"
+                if item is code[-1] and _HALF_A_LOCATION.fullmatch(
+                    self._source.text, item.start, item.stop
+                ):
+                    message = "the text is cut off among its locations"
                 raise Error(message, self._source.position(item.start))
         if not dump.ops:
             header = next(

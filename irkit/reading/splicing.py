@@ -5,6 +5,7 @@ one that was printed whole, with each function as it was last printed since.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from irkit.dialects.errors import Error
@@ -20,14 +21,15 @@ _REFERENCE = re.compile(rf"@([\w$.-]++|{STRING})|{STRING}|//[^\n]*+")
 class Splicer:
     def __init__(self, text: str, dumps: Sequence[Dump]) -> None:
         self._text, self._dumps = text, dumps
+        self._wholes = [dump for dump in dumps if self._is_whole(dump)]
         self._symbols: dict[Dump, dict[str, Span]] = {}
 
     def module_of(self, dump: Dump) -> Dump | None:
         """The last whole dump before a lone function, if the function is one of its own."""
         if dump.symbol is None or not dump.is_intact:
             return None
-        earlier = (self._dumps[index] for index in reversed(range(dump.number - 1)))
-        module = next(filter(self._is_whole, earlier), None)
+        earlier = bisect_left(self._wholes, dump.number, key=lambda whole: whole.number)
+        module = self._wholes[earlier - 1] if earlier else None
         is_home = module is not None and module.is_intact and dump.symbol in self._members(module)
         return module if is_home else None
 

@@ -230,6 +230,13 @@ def test_a_cut_is_reported_with_its_line_and_what_is_left_open(last, line, open,
     assert (raised.value.position.line, open in raised.value.message) == (line, True)
 
 
+@pytest.mark.parametrize("frame", [str, in_cells, "```\n{}\n```\n".format, "{}\nKilled\n".format])
+@pytest.mark.parametrize("last", ['loc("x")', "}\n#l", "}\n#loc2", '"model.'])
+def test_a_cut_among_the_locations_is_called_cut_off(frame, last):
+    with pytest.raises(irkit.Error, match="cut off"):
+        irkit.parse(frame(CLEAN[: CLEAN.index(last) + len(last)]))
+
+
 def test_wherever_the_module_is_cut_it_is_called_cut_off():
     for length in range(CLEAN.index("module"), CLEAN.rindex("}") + 2):
         with pytest.raises(irkit.Error, match="cut off"):

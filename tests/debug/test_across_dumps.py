@@ -84,3 +84,28 @@ def test_one_dump_that_runs_shows_nothing(command):
     write_log("After", NET, FOREIGN)
     status, _, err = command("irkit-diff log.txt --across-dumps")
     assert (status, "fewer than two dumps can be run; dump 2" in err) == (1, True)
+
+
+def lone(name, op, visibility=""):
+    head = f"func.func {visibility} @{name}(%x: tensor<2xf32>) -> tensor<2xf32> {{"
+    return f"{head}\n  %y = stablehlo.{op} %x : tensor<2xf32>\n  return %y : tensor<2xf32>\n}}\n"
+
+
+F, G, OTHER_G = lone("f", "tanh"), lone("g", "sine"), lone("g", "cosine")
+
+
+@pytest.mark.parametrize(
+    ("programs", "flags", "said"),
+    [
+        ([F, G, F, OTHER_G], "", "passed over 2 dumps of other functions than @f"),
+        ([F, G, F, OTHER_G], "--function g", "D changes @g"),
+        ([f"module {{\n{F}}}\n", G, F], "", "no pass changes the result: compared 2 of 3"),
+        ([lone("f", "tanh", "private"), G, OTHER_G], "", "C changes @g"),
+        ([G, lone("main", "tanh"), G, lone("main", "sine")], "", "D changes @main"),
+        ([F, G], "", "fewer than two dumps can be compared"),
+    ],
+)
+def test_a_lone_function_is_compared_with_itself_alone(command, programs, flags, said):
+    write_log("After", *programs)
+    _, out, err = command(f"irkit-diff log.txt --across-dumps {flags}")
+    assert said in out + err
