@@ -1,6 +1,7 @@
 """Errors, and the places in a text that they point at."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -81,3 +82,11 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe_failure(error: BaseException, file: str | None) -> str:
+    """`file:line: cause`, at the last line of `file` on the way: where its author will look."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = next((frame for frame in reversed(frames) if frame.filename == file), frames[-1])
+    cause = clip(str(error).partition("\n")[0], 200)
+    return f"{place.filename}:{place.lineno}: {type(error).__name__}: {cause}"

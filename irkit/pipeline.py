@@ -4,7 +4,6 @@ import dataclasses
 import re
 import sys
 import time
-import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from xdsl.context import Context
@@ -14,7 +13,7 @@ from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, ParseError
 
 from irkit.dialects.collector import seldom_collected
-from irkit.dialects.errors import Error, UsageError, clip, suggestion
+from irkit.dialects.errors import Error, UsageError, clip, describe_failure, suggestion
 from irkit.dialects.installed import installed
 from irkit.dialects.text import verify
 from irkit.transforms import PASSES
@@ -119,11 +118,3 @@ def _apply(stage: ModulePass, context: Context, module: ModuleOp) -> None:
     except (Exception, SystemExit) as error:
         author = getattr(sys.modules.get(type(stage).__module__), "__file__", None)
         raise Error(f"{stage.name} failed at {describe_failure(error, author)}") from error
-
-
-def describe_failure(error: BaseException, file: str | None) -> str:
-    """`file:line: cause`, at the last line of `file` on the way: where its author will look."""
-    frames = traceback.extract_tb(error.__traceback__)
-    place = next((frame for frame in reversed(frames) if frame.filename == file), frames[-1])
-    cause = clip(str(error).partition("\n")[0], 200)
-    return f"{place.filename}:{place.lineno}: {type(error).__name__}: {cause}"

@@ -10,9 +10,8 @@ from pathlib import Path
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
-from irkit.dialects.errors import Error
+from irkit.dialects.errors import Error, describe_failure
 from irkit.files import reading
-from irkit.pipeline import describe_failure
 
 
 @dataclass

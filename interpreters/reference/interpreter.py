@@ -1,5 +1,6 @@
 """Runs ops in order, one step at a time, and frees each value at its last use."""
 
+import inspect
 import time
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from xdsl.traits import IsTerminator
 from irkit.dialects import dispatch, hlo
 from irkit.dialects.blocks import branch_operands
 from irkit.dialects.elements import Array
-from irkit.dialects.errors import Error, UnsupportedError
+from irkit.dialects.errors import Error, UnsupportedError, describe_failure
 from irkit.dialects.limits import LimitError, current_limits, past, require_time, timed
 from irkit.dialects.provenance import position_of
 from irkit.dialects.symbols import Symbols
@@ -183,7 +184,16 @@ def evaluate(op: Operation, operands: Sequence[Value], frame: Frame | None = Non
     if (semantics := KERNELS.get(type(op))) is None:
         raise _unsupported(op)
     bodies = [Body(region, frame or Frame(Interpreter())) for region in op.regions]
-    return _as_list(semantics(op, *bodies, *operands))
+    try:
+        return _as_list(semantics(op, *bodies, *operands))
+    except (Error, MemoryError, RecursionError):
+        raise
+    except Exception as error:
+        author = inspect.getmodule(semantics)
+        if author is None or author.__name__.startswith("irkit."):
+            raise
+        cause = describe_failure(error, author.__file__)
+        raise Error(f"the kernel of {op.name} failed at {cause}", position_of(op)) from error
 
 
 @dataclass(frozen=True)

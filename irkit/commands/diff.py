@@ -22,7 +22,7 @@ from irkit.debug.precision import against_f64
 from irkit.debug.runs import Run, counterpart, same_inputs
 from irkit.debug.saved import against_saved, saved_in, saved_inputs
 from irkit.debug.verdict import warn_if_vacuous
-from irkit.dialects.diagnostics import Diagnostic, handled_by
+from irkit.dialects.diagnostics import Diagnostic, handled_by, note
 from irkit.dialects.entry import default_functions, select_function
 from irkit.dialects.errors import UsageError, printable
 from irkit.pipeline import run_passes
@@ -114,6 +114,8 @@ class _Job:
         passes = self._reader.passes
         # To give weights to one side alone would only show that the two then differ.
         shared = list(takewhile(lambda step: isinstance(step, RandomizeConstants), passes))
+        if shared and others:
+            note(f"{shared[0].name} draws the same weights only for files of the same constants")
         with progress("applying the passes"):
             for program in (first, *others):
                 run_passes(shared, program.context, program.module)

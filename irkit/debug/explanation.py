@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation
@@ -190,6 +191,16 @@ def _changes(pairing: Pairing, blame: Blame) -> Iterator[str]:
         yield f"the fault may also lie in what is new before it: {_listed(blame.rewritten)}"
     if blame.replaced:
         yield f"no value equals what came before it: {_listed(blame.replaced)}"
+    yield from islice(_changed_loops(pairing), _LISTED)
+
+
+def _changed_loops(pairing: Pairing) -> Iterator[str]:
+    """No value shows this, since none is computed from a loop's condition."""
+    old, new = pairing.old.turns, pairing.new.turns
+    if len(old) == len(new):
+        for was, (loop, now) in zip(old.values(), new.items(), strict=True):
+            if was != now:
+                yield f"the loop{_at(position_of(loop))} turns {plural(now, 'time')}, not {was:,}"
 
 
 def _listed(nodes: tuple[Node, ...]) -> str:

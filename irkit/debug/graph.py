@@ -80,6 +80,8 @@ class Graph(Watcher):
         self.outputs: list[Node] = []
         self.aliases: dict[SSAValue, tuple[Path, Node]] = {}
         """The values that only pass an array on, such as the results of calls."""
+        self.turns = Counter[Operation]()
+        """Of each loop, in the order in which they were first tested."""
         self._enters_launches = enters_launches
         self._visits = Counter[SSAValue]()
         self._known: dict[int, tuple[weakref.ref[Array], Node]] = {}
@@ -105,6 +107,8 @@ class Graph(Watcher):
 
     def saw(self, step: Step) -> None:
         op = step.op
+        if op.prev_op is None and isinstance(loop := op.parent_op(), hlo.WhileOp):
+            self.turns[loop] += op.parent_region() is loop.body
         if isinstance(op, flow.VariableStoreOp | flow.VariableStoreIndirectOp):
             self._follow_into_variable(step.operands[0])
         is_own = isinstance(op, dispatch.LaunchOp) and not self._enters_launches

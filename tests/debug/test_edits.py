@@ -110,3 +110,13 @@ def test_random_weights_go_to_both_sides(command, net, flags):
     assert "-p randomize-constants" in command("irkit-diff blank.mlir").err
     status, out, err = command(f"irkit-diff blank.mlir {flags}")
     assert (status, " agree" in out, "warning" in err) == (0, True, False), out + err
+    assert ("only for files of the same constants" in err) == flags.startswith("blank")
+
+
+def test_a_loop_that_turns_less_often_is_pointed_out_where_ops_were_added_too(command):
+    limit = "%limit = stablehlo.constant dense<3>"
+    _, out, _ = diff(command, LOOP, limit, "%limit = stablehlo.add %i, %i")
+    assert "note: the loop at b.mlir:3:3 turns 0 times, not 3" in out
+    added = "%two = stablehlo.constant dense<2> : tensor<i32>\n%limit = stablehlo.abs %two"
+    _, out, _ = diff(command, LOOP, limit, added)
+    assert "note: the loop at b.mlir:3:3 turns 2 times, not 3" in out

@@ -280,3 +280,25 @@ def test_a_pass_that_exits_with_0_is_not_taken_for_verified(command, net):
     status, _, err = command("irkit-opt net.mlir --load quits.py -p quits --verify-numerics")
     assert status == 1
     assert "quits failed at quits.py:5: SystemExit" in err
+
+
+def test_a_loaded_kernel_that_raises_is_reported_at_its_own_line(command):
+    Path("mine.py").write_text(
+        "from xdsl.ir import Dialect\n"
+        "from xdsl.irdl import IRDLOperation, irdl_op_definition, result_def\n"
+        "from irkit.interpreters.reference.registry import kernel\n"
+        "@irdl_op_definition\n"
+        "class MakeOp(IRDLOperation):\n"
+        "    name = 'mine.make'\n"
+        "    result = result_def()\n"
+        "MINE = Dialect('mine', [MakeOp])\n"
+        "kernel(MakeOp)(lambda op: op.absent)\n"
+    )
+    Path("mine.mlir").write_text(
+        "func.func @main() -> tensor<f32> {\n"
+        '%y = "mine.make"() : () -> tensor<f32>\n'
+        "return %y : tensor<f32> }"
+    )
+    status, _, err = command("irkit-run mine.mlir --load mine.py")
+    assert status == 1
+    assert "mine.mlir:2:1: error: the kernel of mine.make failed at mine.py:9: Attribute" in err
