@@ -1,7 +1,7 @@
 """The arguments and the results of the function that a run starts from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from xdsl.dialects import func
@@ -21,7 +21,7 @@ from irkit.interpreters.reference.tuples import flatten, unflatten
 from irkit.platforms import cpu_index, platform_argument
 from irkit.transforms.support.drawing import draw
 from irkit.transforms.support.flat_graph import FlatGraph
-from irkit.transforms.support.roles import Purpose, Role, Roles
+from irkit.transforms.support.roles import Purpose, Role, Roles, plain_numbers
 from irkit.values import conform, random_value
 
 
@@ -102,9 +102,10 @@ def with_random_rest(function: func.FuncOp, given: Sequence[object], seed: int) 
 
 def _roles_of_inputs(function: func.FuncOp) -> list[Role]:
     graph, skipped = FlatGraph([function]), platform_argument(function)
-    roles = Roles(graph)
+    roles, numbers = Roles(graph), plain_numbers(graph)
     asked = (nodes for argument, nodes in graph.arguments.items() if argument is not skipped)
-    return [roles[n] for nodes in asked for n in nodes if not isinstance(n.type, hlo.TokenType)]
+    tensors = (n for nodes in asked for n in nodes if not isinstance(n.type, hlo.TokenType))
+    return [replace(roles[node], is_number=node in numbers) for node in tensors]
 
 
 def _random(type: Attribute, role: Role, generator: np.random.Generator) -> Array:
@@ -113,7 +114,7 @@ def _random(type: Attribute, role: Role, generator: np.random.Generator) -> Arra
     is_data = role.purpose in (Purpose.BIAS, Purpose.SCALE) and not (
         role.is_per_channel or is_vector
     )
-    if DYNAMIC not in shape_of(type) and (role.ranges or not is_data):
+    if DYNAMIC not in shape_of(type) and (role.ranges or role.is_number or not is_data):
         require_memory(8 * size_of(type), f"a random {type}")
         if (values := draw(type, role, generator)) is not None:
             return values

@@ -120,3 +120,23 @@ def test_a_loop_that_turns_less_often_is_pointed_out_where_ops_were_added_too(co
     added = "%two = stablehlo.constant dense<2> : tensor<i32>\n%limit = stablehlo.abs %two"
     _, out, _ = diff(command, LOOP, limit, added)
     assert "note: the loop at b.mlir:3:3 turns 2 times, not 3" in out
+
+
+def test_seeded_integers_are_varied_enough_to_tell_a_division_from_a_shift(command):
+    text = """func.func @main(%x: tensor<32xi32>) -> tensor<32xi32> {
+      %one = stablehlo.constant dense<1> : tensor<32xi32>
+      %two = stablehlo.constant dense<2> : tensor<32xi32>
+      %y = stablehlo.divide %x, %two : tensor<32xi32>
+      return %y : tensor<32xi32>
+    }"""
+    status, out, _ = diff(command, text, "divide %x, %two", "shift_right_arithmetic %x, %one")
+    assert (status, out.startswith("b.mlir:4:")) == (1, True)
+
+
+def test_seeded_integers_that_reach_floats_stay_a_mask(command):
+    Path("mask.mlir").write_text("""func.func @main(%x: tensor<32xi32>) -> tensor<32xf32> {
+      %turned = stablehlo.negate %x : tensor<32xi32>
+      %y = stablehlo.convert %turned : (tensor<32xi32>) -> tensor<32xf32>
+      return %y : tensor<32xf32>
+    }""")
+    assert set(command("irkit-run mask.mlir").out.partition("=")[2].split()) == {"0", "-1"}

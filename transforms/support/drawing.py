@@ -11,6 +11,7 @@ from irkit.dialects.tensors import Shape, dtype_of, shape_of
 from irkit.transforms.support.index_ranges import Ranges
 from irkit.transforms.support.roles import Purpose, Role
 
+_NUMBERS = 20
 _INTERVALS = {
     Purpose.KERNEL: (-math.sqrt(3), math.sqrt(3)),
     Purpose.BIAS: (-0.1, 0.1),
@@ -59,6 +60,10 @@ def _integers(
     elif role.purpose in (Purpose.KERNEL, Purpose.DATA) and limits.bits <= 8:
         # Quantized weights and pixels fill their range.
         values = generator.integers(int(limits.min), int(limits.max) + 1, shape, np.int16)
+    elif role.is_number:
+        # With 0 and 1 alone, a division would pass for a shift, and a maximum for an or.
+        low, high = max(int(limits.min), -_NUMBERS), min(int(limits.max), _NUMBERS)
+        values = generator.integers(low, high + 1, shape)
     else:
         return None
     return np.asarray(values).astype(dtype)

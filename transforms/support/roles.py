@@ -8,7 +8,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from types import NoneType
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import IntegerType
 
 from irkit.dialects import chlo, hlo
@@ -31,6 +33,18 @@ from irkit.transforms.support.node_facts import (
 
 _ROOTS = (hlo.SqrtOp, hlo.RsqrtOp)
 _NEED_POSITIVE = (hlo.LogOp, hlo.LogPlusOneOp, hlo.PowerOp, chlo.BroadcastPowerOp)
+_ON_NUMBERS = (
+    *LAYERS,
+    hlo.ElementwiseOp,
+    hlo.ReduceOp,
+    hlo.ReshapeOp,
+    hlo.TransposeOp,
+    hlo.BroadcastInDimOp,
+    hlo.SliceOp,
+    hlo.ConcatenateOp,
+    func.FuncOp,
+    NoneType,
+)
 
 
 class Purpose(IntEnum):
@@ -62,6 +76,8 @@ class Role:
     """Whether it meets what parameters do not: attention's scores, or a plain sum."""
     has_meaning: bool = False
     """Whether an op reads it for some other purpose."""
+    is_number: bool = False
+    """Whether it is one of `plain_numbers`."""
     ranges: Ranges = ()
     """Those within which it is an index."""
 
@@ -180,6 +196,16 @@ class Roles:
             if 1e-10 < abs(other.splat) < 1e10:
                 return replace(later, variance=later.variance * other.splat**power)
         return later
+
+
+def plain_numbers(graph: FlatGraph) -> set[Node]:
+    """The integers that meet only integer arithmetic, so are no mask, count, size or index."""
+    others: set[Node] = set()
+    for node in reversed(graph.nodes):
+        is_integer = node.type is None or isinstance(element_of(node.type), IntegerType)
+        if node in others or not is_integer or not isinstance(node.op, _ON_NUMBERS):
+            others.update([node, *node.operands])
+    return set(graph.nodes) - others
 
 
 def _is_epsilon(mine: Facts, other: Facts) -> bool:
