@@ -1,9 +1,13 @@
+import signal
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+# A shell's background job ignores Ctrl-C, and the tests that press it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _PATIENT = settings(deadline=None, suppress_health_check=list(HealthCheck), print_blob=True)
 settings.register_profile("quick", _PATIENT, max_examples=30, derandomize=True)
