@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
+# The tests start hundreds of commands, and each would compile irkit anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint types layers pytest lit fuzz bench growth format clean
 
@@ -33,11 +35,9 @@ fuzz: $(VENV)/.installed-test
 		[ $$(date +%s) -lt $$end ] || exit 0; \
 	done; exit 1
 
-# Start-up is measured with bytecode cached, as it is once installed.
 # Some machines pin OpenBLAS to an older kernel, which slows numpy and none of its peers.
 bench: $(VENV)/.installed-bench
-	env -u PYTHONDONTWRITEBYTECODE -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
-		$(BIN)/python benchmarks/latency.py $(ARGS)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/latency.py $(ARGS)
 
 growth: $(VENV)/.installed
 	$(BIN)/python benchmarks/growth.py $(ARGS)

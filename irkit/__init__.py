@@ -41,9 +41,11 @@ if not TYPE_CHECKING:  # a type checker would take any name for one of ours
 
     def __getattr__(name: str) -> Any:
         """Imported on first use, so that a command can ready itself for Ctrl-C before that."""
-        for home in _HOMES if name in __all__ else ():
-            if hasattr(module := import_module(home), name):
-                return globals().setdefault(name, getattr(module, name))
+        if name in __all__:
+            with import_module("irkit.dialects.collector").seldom_collected():
+                for home in _HOMES:
+                    if hasattr(module := import_module(home), name):
+                        return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'irkit' has no attribute '{name}'")
 
     def __dir__() -> list[str]:

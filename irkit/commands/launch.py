@@ -1,5 +1,6 @@
 """Where each installed command starts: before the imports, which Ctrl-C may well interrupt."""
 
+import gc
 import os
 import signal
 import sys
@@ -21,7 +22,10 @@ def launch(name: str) -> int:
     usual = signal.getsignal(signal.SIGINT)
     if usual is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.disable()  # what is imported stays, so no collection need walk it, now or later
     main = import_module(f"irkit.commands.{name}").main
+    gc.freeze()
+    gc.enable()
     for stream in ("stdout", "stderr"):
         if getattr(sys, stream) is None:  # closed by the shell, as with `>&-`
             setattr(sys, stream, Path(os.devnull).open("w"))  # noqa: SIM115
@@ -33,6 +37,8 @@ def launch(name: str) -> int:
         return main()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    finally:
+        gc.freeze()  # nor need the last one, as Python exits, free the IR piece by piece
 
 
 check = partial(launch, "check")

@@ -17,6 +17,8 @@ config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), 
 for name, value in os.environ.items():
     if name == "PYTHONPATH" or name.startswith("OPENBLAS_"):
         config.environment[name] = value
+# lit fills the cores already, and idle threads of BLAS spin.
+config.environment["OPENBLAS_NUM_THREADS"] = "1"
 
 config.substitutions += [
     (r"\bFileCheck\b", "filecheck"),
