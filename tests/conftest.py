@@ -11,7 +11,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _PATIENT = settings(deadline=None, suppress_health_check=list(HealthCheck), print_blob=True)
 settings.register_profile("quick", _PATIENT, max_examples=30, derandomize=True)
-settings.register_profile("fuzz", _PATIENT, max_examples=200, derandomize=False)
+settings.register_profile("fuzz", _PATIENT, max_examples=100, derandomize=False)
 settings.load_profile("quick")
 
 

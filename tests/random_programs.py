@@ -118,8 +118,11 @@ class Graph:
 
     def dynamic_slice(self, x):
         x = jnp.atleast_1d(x)  # MLIR cannot read what it prints for a slice of a scalar
-        starts = list(self.indices((x.ndim,)))
-        part = lax.dynamic_slice(x, starts, [self.number(1, size) for size in x.shape])
+        starts, sizes = list(self.indices((x.ndim,))), [self.number(1, size) for size in x.shape]
+        # In range, since XLA does not clamp the start of a slice of a slice.
+        part = lax.dynamic_slice(
+            x, list(jnp.stack(starts) % (np.array(x.shape) - sizes + 1)), sizes
+        )
         # Not `part` itself: XLA would overwrite elements of it that it has yet to read.
         update = self.partner(part, exact=True)
         return lax.dynamic_update_slice(x, update, starts[::-1]) if self.flip() else part
