@@ -105,8 +105,10 @@ def _find_through_calls(
 def _fold(chain: Chain) -> str | None:
     """Rewrite, or say why not."""
     layer, last, (scale, shift) = chain.layer, chain.last, (chain.total.scale, chain.total.shift)
+    if 0 in shape_of(last):
+        return "it has no elements"
     # A scale that is the same for each feature keeps a splat kernel a splat.
-    if scale.size and (scale == (first := scale.reshape(-1)[:1].reshape(()))).all():
+    if (scale == (first := scale.reshape(-1)[:1].reshape(()))).all():
         scale = first
     varying = [axis for axis, size in enumerate(scale.shape) if size != 1]
     factor = align(scale.squeeze(), [layer.features[axis] for axis in varying], chain.kernel.ndim)

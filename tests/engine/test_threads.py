@@ -67,9 +67,11 @@ def test_calls_from_several_threads_overlap_safely():
         list(pool.map(lambda value: check(compiled, value), np.linspace(-2, 2, 40), timeout=120))
 
 
-@pytest.mark.parametrize("exception", [ZeroDivisionError, KeyboardInterrupt])
+@pytest.mark.parametrize(
+    ("exception", "seen"), [(ZeroDivisionError, irkit.Error), (KeyboardInterrupt,) * 2]
+)
 @pytest.mark.parametrize("in_worker", [False, True])
-def test_the_next_call_works_after_an_exception(on_sign, exception, in_worker):
+def test_the_next_call_works_after_an_exception(on_sign, exception, seen, in_worker):
     compiled, caller = irkit.parse(PROGRAM).compile(threads=2), threading.get_ident()
 
     def fail():
@@ -77,8 +79,9 @@ def test_the_next_call_works_after_an_exception(on_sign, exception, in_worker):
             raise exception
 
     on_sign(fail)
-    with pytest.raises(exception):
+    with pytest.raises(seen) as caught:
         check(compiled, 1.0)
+    assert isinstance(caught.value.__cause__ or caught.value, exception)
     on_sign(lambda: None)
     check(compiled, -0.25)
 

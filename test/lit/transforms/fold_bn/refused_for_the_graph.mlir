@@ -35,3 +35,13 @@ func.func @other_axes(%x: !t) -> !t {
   %5 = stablehlo.multiply %4, %k : !t
   return %5 : !t
 }
+
+// CHECK-LABEL: @empty
+// CHECK: stablehlo.multiply
+func.func @empty(%x: tensor<0x0xf32>) -> tensor<0x0xf32> {
+  %c = stablehlo.constant dense<2.0> : tensor<0x0xf32>
+  %0 = stablehlo.dot %x, %c : (tensor<0x0xf32>, tensor<0x0xf32>) -> tensor<0x0xf32>
+  // expected-remark @+1 {{it has no elements}}
+  %1 = stablehlo.multiply %0, %c : tensor<0x0xf32>
+  return %1 : tensor<0x0xf32>
+}
