@@ -18,9 +18,12 @@ _IN_SIGNATURE = ("sym_name", "function_type", "arg_attrs", "res_attrs")
 def parse_function(parser: Parser) -> func.FuncOp:
     """Takes the visibility as a keyword or, as MLIR wrote it in 2020, as an attribute."""
     visibility = parser.parse_optional_visibility_keyword()
+    start = parser.pos
     name, inputs, outputs, body, extra, arg_attrs, res_attrs = parse_func_op_like(
         parser, reserved_attr_names=_IN_SIGNATURE
     )
+    if not body.blocks:
+        arg_attrs = _reread_argument_attributes(parser, start)
     op = func.FuncOp(
         name, (inputs, outputs), body, visibility, arg_attrs=arg_attrs, res_attrs=res_attrs
     )
@@ -28,6 +31,24 @@ def parse_function(parser: Parser) -> func.FuncOp:
     if "sym_visibility" in op.attributes:
         op.properties["sym_visibility"] = op.attributes.pop("sym_visibility")
     return op
+
+
+def _reread_argument_attributes(parser: Parser, start: int) -> ArrayAttr[DictionaryAttr] | None:
+    """xDSL drops those of a declaration, whose arguments have no names."""
+
+    def attributes() -> DictionaryAttr:
+        if parser.parse_optional_argument() is None:
+            parser.parse_type()
+        found = parser.parse_optional_dictionary_attr_dict()
+        parser.parse_optional_location()
+        return DictionaryAttr(found)
+
+    end = parser.pos
+    parser._resume_from(start)
+    parser.parse_symbol_name()
+    found = parser.parse_comma_separated_list(parser.Delimiter.PAREN, attributes)
+    parser._resume_from(end)
+    return ArrayAttr(found) if any(entry.data for entry in found) else None
 
 
 def print_function(printer: Printer, op: func.FuncOp, *, visibility_keyword: bool) -> None:
