@@ -30,6 +30,11 @@ def kernel_name() -> str:
     return "unknown"
 
 
+def multiplies_unpacked(kernel: str) -> bool:
+    """Whether that kernel runs small products straight on their operands, as blocking relies on."""
+    return kernel.lower() in ("skylakex", "cooperlake", "sapphirerapids")
+
+
 class _Limit:
     """The count belongs to the process: the first call in lowers it, the last out restores it."""
 

@@ -21,8 +21,3 @@ class Target:
     """Algorithms to use wherever they apply, by name or by a word of it."""
     forbid: tuple[str, ...] = ()
     tune: bool = False
-
-    @property
-    def multiplies_unpacked(self) -> bool:
-        """Whether BLAS runs small products straight on their operands, as blocking relies on."""
-        return self.blas.lower() in ("skylakex", "cooperlake", "sapphirerapids")

@@ -8,6 +8,7 @@ import scipy.special
 from jax import lax
 
 import irkit
+from irkit.interpreters.engine import blas
 from xla import assert_close, export
 
 LAYOUTS = [("NHWC", "HWIO", "NHWC"), ("NCHW", "OIHW", "NCHW"), ("HWNC", "IHWO", "CNWH")]
@@ -106,6 +107,22 @@ def test_a_dot_algorithm_matches_the_reference(algorithm, formula, seed):
     }
     lhs, rhs = (normal(rng, *map(sizes.get, axes)) for axes in formula.split("->")[0].split(","))
     check(algorithm, lambda w, x: jnp.einsum(formula, x, w) + 1, rhs, lhs, rng=rng)
+
+
+@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize("kernel", ["SkylakeX", "Haswell"])
+@pytest.mark.parametrize(("depth", "columns"), [(1, 256), (70, 64), (70, 301), (33, 1120)])
+def test_a_single_row_times_blocked_weights_is_exact(kernel, depth, columns, monkeypatch):
+    monkeypatch.setattr(blas, "kernel_name", lambda: kernel)
+    rng = np.random.default_rng(0)
+    weights = rng.integers(1, 9, (depth, columns)).astype(np.float32)
+    weights[0, 5] = np.inf  # which a row of zeros turns into NaN
+    rows = rng.integers(1, 9, (2, 1, depth)).astype(np.float32)
+    program = irkit.parse(export(lambda x: jnp.matmul(x, weights), rows[0]))
+    for threads in (1, 2):
+        compiled = program.compile(threads=threads, force=["gemm-blocked"])
+        for row in rows:
+            np.testing.assert_array_equal(compiled(row), (row.T * weights).sum(0, keepdims=True))
 
 
 def layer_norm(x):

@@ -10,12 +10,16 @@ from functools import partial
 import numpy as np
 
 from irkit.dialects.elements import Array
-from irkit.interpreters.engine.algorithms.base import Calls
+from irkit.interpreters.engine import blas
+from irkit.interpreters.engine.algorithms.base import Calls, copy
 from irkit.interpreters.engine.memory import aligned_copy
 from irkit.interpreters.engine.target import Target
 
 _SMALL_PRODUCT = 1_000_000
 """The most multiply-adds that OpenBLAS runs without packing."""
+
+_LOCKED_RESULT = 500
+"""`matmul` keeps the interpreter's lock for a result of up to this many elements; `dot` never."""
 
 _REGISTER_ROWS = 6
 _STREAMED_WEIGHTS = 1 << 16
@@ -34,7 +38,7 @@ class Product:
     def width(self) -> int:
         """The columns of one block: 64 fill the registers, but leave a deep product few rows."""
         is_shallow = 64 * self.depth * min(self.rows, 2 * _REGISTER_ROWS) <= _SMALL_PRODUCT
-        preferred = (256, 128, 64, 32) if self.rows == 1 else (64, 32) if is_shallow else (32,)
+        preferred = (64, 32) if is_shallow else (32,)
         divisors = (width for width in (*preferred, 48, 16) if self.columns % width == 0)
         return next(divisors, self.columns)
 
@@ -52,7 +56,7 @@ class Product:
         is_small &= self.depth * self.columns < _STREAMED_WEIGHTS
         keeps_registers_busy = most_rows >= least_rows
         return (
-            target.multiplies_unpacked
+            blas.multiplies_unpacked(target.blas)
             and keeps_registers_busy
             and self.width <= 64
             and not is_small
@@ -73,17 +77,29 @@ class Product:
         if not self.is_blocked:
             yield partial(np.matmul, lhs, packed[..., columns.start : columns.stop], out=out)
             return
-        width, rows = self.width, lhs.shape[-2]
+        width = self.width
         blocks = packed[..., columns.start // width : columns.stop // width, None, :, :]
         if out.size == len(columns) and out.flags.c_contiguous:
-            # `matmul` keeps the interpreter's lock for a result of under 500 elements; `dot` never.
-            for block, part in zip(
-                blocks.reshape(-1, self.depth, width),
-                out.reshape((-1, width), copy=False),
-                strict=True,
-            ):
-                yield partial(np.dot, lhs.reshape(-1, copy=False), block, part)
-            return
+            row, blocks = lhs.reshape(-1, copy=False), blocks.reshape(-1, 1, self.depth, width)
+            yield from self._multiply_row(row, blocks, out.reshape(-1, copy=False))
+        else:
+            yield from self._multiply_rows(lhs, blocks, out)
+
+    def _multiply_row(self, row: Array, blocks: Array, out: Array) -> Calls:
+        """Padded with rows of zeros where `gemm` reads the weights faster than `gemv` would."""
+        height = max(2, _LOCKED_RESULT // out.size + 1)
+        is_small = height * self.depth * self.width <= _SMALL_PRODUCT
+        if is_small and height <= _REGISTER_ROWS and blas.multiplies_unpacked(blas.kernel_name()):
+            rows, results = (np.zeros((height, x.size), x.dtype) for x in (row, out))
+            yield copy(rows[0], row)
+            yield from self._multiply_rows(rows, blocks, results)
+            yield copy(out, results[0])
+        else:
+            for block, part in zip(blocks, out.reshape(-1, self.width), strict=True):
+                yield partial(np.dot, row, block[0], part)
+
+    def _multiply_rows(self, lhs: Array, blocks: Array, out: Array) -> Calls:
+        width, rows = self.width, lhs.shape[-2]
         step = max(1, _SMALL_PRODUCT // (self.depth * width))
         step = min(rows, step - step % _REGISTER_ROWS or step)
         body = rows - rows % step
@@ -92,7 +108,7 @@ class Product:
                 left, part = lhs[..., start:stop, :], out[..., start:stop, :]
                 left = left.reshape((*left.shape[:-2], 1, -1, height, self.depth), copy=False)
                 part = part.reshape(
-                    (*part.shape[:-2], -1, height, len(columns) // width, width), copy=False
+                    (*part.shape[:-2], -1, height, out.shape[-1] // width, width), copy=False
                 )
                 yield partial(np.matmul, left, blocks, out=np.moveaxis(part, -2, -4))
 

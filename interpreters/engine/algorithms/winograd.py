@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from irkit.dialects import hlo
 from irkit.dialects.elements import Array
+from irkit.interpreters.engine import blas
 from irkit.interpreters.engine.algorithms.base import Calls, copy
 from irkit.interpreters.engine.algorithms.convolution import ConvolutionAlgorithm
 from irkit.interpreters.engine.algorithms.product import Product
@@ -66,7 +67,7 @@ class _Winograd(ConvolutionAlgorithm):
         self = cls(op)
         is_wide = min(self.product.depth, self.product.columns) >= 32
         wastes_little = self.patches * cls.OUTPUTS**2 <= 1.4 * self.rows
-        can_block = target.multiplies_unpacked and self.product.width <= 64
+        can_block = blas.multiplies_unpacked(target.blas) and self.product.width <= 64
         is_worth = is_wide and wastes_little and self.patches >= cls.LEAST_PATCHES
         return is_worth and (can_block or not cls.IS_BLOCKED)
 
