@@ -37,6 +37,11 @@ def callee_of(op: Operation, symbols: Symbols) -> Callee | None:
     return None
 
 
+def written_by(op: Operation) -> Sequence[SSAValue]:
+    """A launch has no results, but fills views."""
+    return op.outs if isinstance(op, dispatch.LaunchOp) else op.results
+
+
 def writer_of(value: SSAValue) -> Operation | None:
     """The op that computes a value. For a view, that is the launch that fills it."""
     if isinstance(value.owner, dispatch.ViewOp):

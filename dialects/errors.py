@@ -2,7 +2,7 @@
 
 import difflib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -82,6 +82,15 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def describe_exception(error: Exception) -> str:
+    return f"{type(error).__name__}: {clip(str(error), 200)}"
 
 
 def describe_failure(error: BaseException, file: str | None) -> str:

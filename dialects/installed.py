@@ -13,7 +13,7 @@ from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from irkit.dialects.diagnostics import warn
-from irkit.dialects.errors import Error, clip
+from irkit.dialects.errors import Error, describe_exception
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def installed() -> Installed:
             for name, factory in universe.all_passes.items():
                 found.passes.setdefault(name, _guarded(factory, f"the pass '{name}'"))
         except Exception as error:
-            warn(f"the installed plug-in {entry.value} is left out: {_cause(error)}")
+            warn(f"the installed plug-in {entry.value} is left out: {describe_exception(error)}")
     return found
 
 
@@ -49,10 +49,7 @@ def _guarded(factory: Callable[[], T], what: str) -> Callable[[], T]:
         try:
             return factory()
         except Exception as error:
-            raise Error(f"{what} is installed, but does not load: {_cause(error)}") from error
+            cause = describe_exception(error)
+            raise Error(f"{what} is installed, but does not load: {cause}") from error
 
     return load
-
-
-def _cause(error: Exception) -> str:
-    return f"{type(error).__name__}: {clip(str(error), 200)}"

@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, BlockArgument, Data, Operation, OpResult, SSAValu
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.rewriter import Rewriter
 
 from irkit.dialects.errors import Position
 
@@ -94,3 +95,11 @@ def derive(new: Operation, source: Located, *, named_as: SSAValue | None = None)
     own = user_location(new)
     location = user_location(source) if isinstance(own, UnknownLoc) else own
     set_origin(new, Origin(origin_of(source).position, (name,) if name else ()), location)
+
+
+def retype(value: SSAValue, type: Attribute) -> SSAValue:
+    """xDSL's replacement of a block argument would lose its place and its name."""
+    new = Rewriter.replace_value_with_new_type(value, type)
+    if isinstance(new, BlockArgument) and isinstance(value, BlockArgument):
+        new.location = value.location
+    return new

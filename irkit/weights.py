@@ -1,6 +1,6 @@
 """Putting named values into a program, and taking its constants out under names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, NameLoc, TensorType
@@ -26,6 +26,8 @@ from irkit.dialects.tensors import (
     weight_name,
 )
 from irkit.dialects.text.names import name_values
+from irkit.dialects.walking import ops_within
+from irkit.transforms.support.constants import slot_of
 from irkit.values import conform
 from irkit.weight_files import is_storable
 from irkit.weight_names import match_paths
@@ -35,13 +37,9 @@ _INLINE_INTEGERS = 64
 """Integer constants up to this size are shapes and indices rather than weights."""
 
 
-def _slots(module: ModuleOp) -> Iterator[tuple[Operation, str]]:
+def _slots(module: ModuleOp) -> list[tuple[Operation, str]]:
     """Each place that can hold a weight: an op, and the name of its property."""
-    for op in module.walk():
-        if isinstance(op, flow.VariableOp):
-            yield op, "initial_value"
-        elif isinstance(op, hlo.ConstantOp):
-            yield op, "value"
+    return [(op, slot_of(op)) for op in ops_within(module, (hlo.ConstantOp, flow.VariableOp))]
 
 
 def _names(op: Operation, value: Attribute | None) -> list[str]:
@@ -165,7 +163,7 @@ def take_weights(module: ModuleOp) -> dict[str, Array]:
 
     A variable keeps its symbol as its name, and a constant is named for its function and value.
     """
-    slots = list(_slots(module))
+    slots = _slots(module)
     unique = UniqueNames(name for op, slot in slots for name in _names(op, op.properties.get(slot)))
     value_names, weights = name_values(module), {}
     for op, slot in slots:

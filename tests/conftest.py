@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,13 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("../shared is absent")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def materialize(shared):
+    """`materialize(folder, *flags)` writes IREE's ResNet50 there, with seeded weights."""
+    script = [sys.executable, shared / "resnet50/materialize.py"]
+    return lambda *arguments: subprocess.run([*script, *arguments], check=True)
 
 
 @pytest.fixture(params=["reference", "fast"])

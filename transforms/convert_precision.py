@@ -25,7 +25,7 @@ from irkit.dialects import dispatch, flow, hlo, iree
 from irkit.dialects.diagnostics import remark, warn
 from irkit.dialects.elements import element_dtype, narrow
 from irkit.dialects.errors import UnsupportedError, UsageError, clip, plural
-from irkit.dialects.provenance import derive, position_of, written_name
+from irkit.dialects.provenance import derive, position_of, retype, written_name
 from irkit.dialects.symbols import Symbols, symbol_name
 from irkit.dialects.tensors import (
     ELIDED,
@@ -38,9 +38,9 @@ from irkit.dialects.tensors import (
     to_numpy,
     weight_name,
 )
+from irkit.dialects.walking import ops_within
 from irkit.transforms.support.boundaries import exits
-from irkit.transforms.support.constants import loaded_variable
-from irkit.transforms.support.node_facts import stored_value
+from irkit.transforms.support.constants import loaded_variable, slot_of, stored_value
 from irkit.transforms.support.precision_plan import choose_narrow_steps
 from irkit.transforms.support.precision_steps import (
     Action,
@@ -141,7 +141,7 @@ class _Narrower:
         changed |= dict.fromkeys(self._follow_variables(module))
         for value in changed:
             self._reconcile(value, wanting)
-        for function in (op for op in module.walk() if isinstance(op, func.FuncOp)):
+        for function in ops_within(module, func.FuncOp):
             if ends := exits(function.body):
                 types = function.body.blocks[0].arg_types, ends[0].operand_types
                 function.function_type = FunctionType.from_lists(*types)
@@ -161,13 +161,10 @@ class _Narrower:
             value = from_numpy(to_numpy(value), type)
         else:
             value = stored_apart(weight_name(value) or ELIDED, type)
-        op.properties["initial_value" if is_variable else "value"] = value
+        op.properties[slot_of(op)] = value
 
     def _retype(self, value: SSAValue) -> SSAValue:
-        new = Rewriter.replace_value_with_new_type(value, _with_element(value.type, self._element))
-        if isinstance(value, BlockArgument) and isinstance(new, BlockArgument):
-            new.location = value.location
-        return new
+        return retype(value, _with_element(value.type, self._element))
 
     def _follow_variables(self, module: ModuleOp) -> list[SSAValue]:
         """Retype addresses, and the loads that are in no step, such as one within a comparator."""

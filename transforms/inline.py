@@ -31,8 +31,7 @@ from irkit.dialects.symbols import Symbols
 from irkit.dialects.walking import ops_within
 from irkit.transforms.support.cleanup import erase_unused_symbols, is_internal
 from irkit.transforms.support.inlining import replace_with_copy
-
-_Call = func.CallOp | hlo.CompositeOp
+from irkit.transforms.support.specialization import Call, callee_of, calls_in
 
 _SMALL = 32
 """Ops in a function that is always inlined, such as an activation."""
@@ -67,7 +66,7 @@ class Inline(ModulePass):
         erase_unused_symbols(op, lambda s: isinstance(s, func.FuncOp) and is_internal(s))
 
 
-def _name_within(call: _Call, copies: list[Operation]) -> None:
+def _name_within(call: Call, copies: list[Operation]) -> None:
     """`loc("exp")` becomes `loc("head/softmax/exp")`, since a function knows no caller."""
     scope = user_location(call)
     if not isinstance(scope, NameLoc) or len(prefix := f"{scope.desc.data}/") > _LONGEST_SCOPE:
@@ -79,8 +78,8 @@ def _name_within(call: _Call, copies: list[Operation]) -> None:
             set_origin(op, origin_of(op), NameLoc(StringAttr(prefix + own.desc.data), own.location))
 
 
-def _calls(*ops: Operation) -> list[_Call]:
-    return [call for op in ops for call in ops_within(op, (func.CallOp, hlo.CompositeOp))]
+def _calls(*ops: Operation) -> list[Call]:
+    return [call for op in ops for call in calls_in(op)]
 
 
 class _Extent(NamedTuple):
@@ -104,11 +103,11 @@ class _CallGraph:
         after += sum(self._inlined[root].ops for root in self.roots if root in self._inlined)
         self._explodes = after - before > current_limits().max_inlined_ops
 
-    def callee(self, call: _Call) -> func.FuncOp:
-        return self.symbols.find(call, call.callee, func.FuncOp)
+    def callee(self, call: Call) -> func.FuncOp:
+        return callee_of(call, self.symbols)
 
     def _extent(self, op: Operation) -> _Extent:
-        if isinstance(op, _Call) and (callee := self._inlined.get(self.callee(op))):
+        if isinstance(op, Call) and (callee := self._inlined.get(self.callee(op))):
             return _Extent(callee.ops, callee.nesting - 1)
         parts = [
             self._extent(inner) for region in op.regions for b in region.blocks for inner in b.ops
@@ -116,7 +115,7 @@ class _CallGraph:
         ops = min(1 + sum(part.ops for part in parts), sys.maxsize)
         return _Extent(ops, max((part.nesting + 1 for part in parts), default=0))
 
-    def obstacle(self, call: _Call, callee: func.FuncOp) -> str | None:
+    def obstacle(self, call: Call, callee: func.FuncOp) -> str | None:
         if callee.is_declaration:
             return "has no body"
         if callee.body.first_block is not callee.body.last_block:

@@ -40,9 +40,10 @@ from irkit.dialects.tensors import (
     size_of,
 )
 from irkit.transforms.support.cleanup import erase_dead, is_internal
+from irkit.transforms.support.constants import slot_of, stored_value
 from irkit.transforms.support.drawing import draw
 from irkit.transforms.support.flat_graph import FlatGraph
-from irkit.transforms.support.node_facts import splat_number, stored_value
+from irkit.transforms.support.node_facts import splat_number
 from irkit.transforms.support.roles import NO_ROLE, Purpose, Role, Roles
 
 _LARGEST_EPSILON = 1e-2
@@ -71,8 +72,7 @@ class RandomizeConstants(ModulePass):
             for index, holder in enumerate(chosen):
                 generator = np.random.default_rng([self.seed, index])
                 values = _values(holder, roles.get(holder, NO_ROLE), generator)
-                slot = "initial_value" if isinstance(holder, flow.VariableOp) else "value"
-                holder.properties[slot] = from_numpy(values, _type(holder))
+                holder.properties[slot_of(holder)] = from_numpy(values, _type(holder))
         if not chosen:
             warn(f"{self.name} found no placeholder and no elided weight")
 

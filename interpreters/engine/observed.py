@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from irkit.dialects import dispatch
+from irkit.dialects.callees import written_by
 from irkit.dialects.elements import Array
 from irkit.interpreters.engine import blas
 from irkit.interpreters.engine.executor import Engine, Instance
@@ -103,7 +104,7 @@ class ObservedEngine:
         operands: Sequence[Value],
     ) -> None:
         op = self._originals[op]
-        values = op.outs if isinstance(op, dispatch.LaunchOp) else op.results
+        values = written_by(op)
         self._observer.after(Step(op, dict(zip(values, results, strict=True)), path, operands))
 
     def _hooks(

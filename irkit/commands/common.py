@@ -12,7 +12,15 @@ from typing import IO, Any
 
 from irkit.commands.limits import add_limit_flags, limited_by
 from irkit.dialects.diagnostics import Diagnostic, handled_by
-from irkit.dialects.errors import Error, UsageError, clip, printable, render, suggestion
+from irkit.dialects.errors import (
+    Error,
+    UsageError,
+    clip,
+    describe_exception,
+    printable,
+    render,
+    suggestion,
+)
 from irkit.dialects.text import Source, new_context
 from irkit.pipeline import resolve_passes
 from irkit.plugins import load_plugins
@@ -213,8 +221,7 @@ def describe_unexpected(error: Exception) -> str:
     if isinstance(error, OSError):
         is_full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
         return f"{'cannot write the output: ' * is_full}{error.strerror or error}"
-    cause = f"{type(error).__name__}: {clip(str(error), 200)}"
-    return f"internal error: {cause} (IRKIT_TRACEBACK=1 shows where)"
+    return f"internal error: {describe_exception(error)} (IRKIT_TRACEBACK=1 shows where)"
 
 
 class Reader:

@@ -26,7 +26,7 @@ from irkit.debug.verdict import (
 from irkit.dialects import dispatch, hlo
 from irkit.dialects.diagnostics import Diagnostic
 from irkit.dialects.elements import element_type
-from irkit.dialects.errors import Position, clip, plural
+from irkit.dialects.errors import Position, clip, first_few, plural
 from irkit.dialects.provenance import position_of
 from irkit.dialects.structure import region_key
 from irkit.dialects.tensors import dtype_of, to_numpy
@@ -205,9 +205,7 @@ def _changed_loops(pairing: Pairing) -> Iterator[str]:
 
 def _listed(nodes: tuple[Node, ...]) -> str:
     """Each once, however often a loop computed it."""
-    ops = list(dict.fromkeys(map(placed, nodes)))
-    more = f" and {len(ops) - _LISTED:,} more" if len(ops) > _LISTED else ""
-    return ", ".join(ops[:_LISTED]) + more
+    return first_few(list(dict.fromkeys(map(placed, nodes))), _LISTED)
 
 
 def _first_user(node: Node) -> Node | None:

@@ -17,6 +17,7 @@ from irkit.dialects.entry import public_functions, select_function
 from irkit.dialects.errors import Error
 from irkit.dialects.symbols import referenced_names, symbol_name
 from irkit.dialects.text import verify
+from irkit.dialects.walking import ops_within
 from irkit.entry_points import inputs_of, with_random_rest
 from irkit.interpreters.reference import Interpreter
 from irkit.interpreters.reference.registry import Value
@@ -130,7 +131,7 @@ class Draft:
 
     def finish(self) -> Case:
         """Drops the symbols that the edit has left unused. Raises unless the result verifies."""
-        for function in [op for op in self.module.walk() if isinstance(op, func.FuncOp)]:
+        for function in ops_within(self.module, func.FuncOp):
             _update_signature(function)
         erase_unused_symbols(self.module, self._was_only_used)
         verify(self.module)

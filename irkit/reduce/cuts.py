@@ -27,7 +27,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import ConstantLike, IsolatedFromAbove, IsTerminator, NoTerminator
 
 from irkit.dialects import dispatch, flow, hlo
-from irkit.dialects.callees import writer_of
+from irkit.dialects.callees import writer_of, written_by
 from irkit.dialects.dispatch.buffers import as_tensor
 from irkit.dialects.elements import Array, Kind, has_dtype, kind_of
 from irkit.dialects.provenance import derive
@@ -91,10 +91,6 @@ def _is_whole_reducer(op: Operation) -> bool:
     return is_reducer and op.prev_op is None and not (op.next_op and op.next_op.next_op)
 
 
-def _produced(op: Operation) -> Sequence[SSAValue]:
-    return op.outs if isinstance(op, dispatch.LaunchOp) else op.results
-
-
 def cut(
     draft: Draft, ops: Sequence[Operation], stand_ins: StandIns, *, keeps_accessories: bool = False
 ) -> None:
@@ -115,7 +111,7 @@ def cut(
         if is_accessory(op) and op not in gone and not is_needed(value):
             gone[op] = None
             read += op.operands
-    needed = [value for op in ops for value in _produced(op) if is_needed(value)]
+    needed = [value for op in ops for value in written_by(op) if is_needed(value)]
     for old, new in zip(needed, stand_ins(draft, ops, needed), strict=True):
         redirect(old, new, but=gone)
     for function, indices in exits.items():
@@ -131,7 +127,7 @@ def cut(
 
 def _returning(draft: Draft, gone: Collection[Operation]) -> dict[Operation, set[int]]:
     """The results of open functions that these ops make."""
-    made = {value for op in gone for value in _produced(op)}
+    made = {value for op in gone for value in written_by(op)}
     functions = dict.fromkeys(op.parent_op() for op in gone)
     return {
         function: {
@@ -209,7 +205,7 @@ def as_earlier_values(
                 found |= sources[operand]
             elif not is_accessory(writer_of(operand)):
                 found[operand.type] = operand
-        sources |= dict.fromkeys(_produced(op), found)
+        sources |= dict.fromkeys(written_by(op), found)
     if any(value.type not in sources[value] for value in values):
         raise Inapplicable
     return [sources[value][value.type] for value in values]

@@ -13,16 +13,16 @@ from xdsl.dialects.builtin import (
     TupleType,
     i64,
 )
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from irkit.dialects import flow
 from irkit.dialects.hlo.attributes import int_array, ints
 from irkit.dialects.iree import PtrType
+from irkit.dialects.provenance import retype
 from irkit.dialects.tensors import from_numpy, is_present, shape_of, to_numpy
 from irkit.interpreters.reference.registry import Value
 from irkit.reduce.case import Draft
-from irkit.reduce.weights import slot_of
+from irkit.transforms.support.constants import stored_value
 
 LEAST = 2
 """An axis of one would broadcast, and hide the order of elements."""
@@ -47,10 +47,7 @@ def shrink(draft: Draft, sizes: Sequence[int], *, to: Callable[[int], int]) -> N
     given = {argument.index: _cropped(value, new) for argument, value in draft.given.items()}
     for value in list(_values(draft.module)):
         if (type := _resized(value.type, new)) != value.type:
-            location = getattr(value, "location", None)
-            replacement = Rewriter.replace_value_with_new_type(value, type)
-            if isinstance(replacement, BlockArgument) and location is not None:
-                replacement.location = location
+            retype(value, type)
     for op in draft.module.walk():
         _resize_properties(op, new)
     draft.given = {draft.entry.args[i]: value for i, value in given.items()} if draft.entry else {}
@@ -78,7 +75,7 @@ def _cropped(value: Value, sizes: Sizes) -> Value:
 def _resize_properties(op: Operation, sizes: Sizes) -> None:
     for name, value in op.properties.items():
         if (
-            name == slot_of(op)
+            value is stored_value(op)
             and isinstance(value, DenseIntOrFPElementsAttr)
             and is_present(value)
         ):

@@ -6,7 +6,7 @@ import numpy as np
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from irkit.dialects import flow, hlo, iree
+from irkit.dialects import flow, hlo
 from irkit.dialects.elements import Array, Kind, kind_of, widen
 from irkit.dialects.provenance import derive
 from irkit.dialects.symbols import Symbols
@@ -23,17 +23,10 @@ from irkit.reduce.case import Draft, Inapplicable
 from irkit.reduce.cuts import open_function_around
 from irkit.reduce.signatures import add_argument, remove_arguments
 from irkit.transforms.support.cleanup import erase_dead
-from irkit.transforms.support.constants import loaded_variable
+from irkit.transforms.support.constants import loaded_variable, slot_of, stored_value
 
 _LOADS = (flow.VariableLoadOp, flow.VariableLoadIndirectOp)
 _SHOWN_IN_DECIMAL = 100
-
-
-def slot_of(op: Operation) -> str | None:
-    """The property in which an op holds a constant."""
-    if isinstance(op, flow.VariableOp):
-        return "initial_value"
-    return "value" if isinstance(op, hlo.ConstantOp | iree.UnfoldableConstantOp) else None
 
 
 def _is_weight(op: Operation) -> bool:
@@ -81,7 +74,7 @@ def varied_constants(draft: Draft) -> list[Operation]:
     return [
         op
         for op in draft.module.walk()
-        if (value := op.properties.get(slot_of(op) or "")) is not None
+        if (value := stored_value(op)) is not None
         and is_present(value)
         and not is_splat(value)
         and size_of(constant_type(value) or value) > 1
@@ -90,7 +83,7 @@ def varied_constants(draft: Draft) -> list[Operation]:
 
 def simplify(draft: Draft, ops: Sequence[Operation], *, to: Callable[[Array], Array]) -> None:
     for op in ops:
-        value = op.properties[slot := slot_of(op) or ""]
+        value = op.properties[slot := slot_of(op)]
         op.properties[slot] = from_numpy(to(to_numpy(value)), constant_type(value))
 
 

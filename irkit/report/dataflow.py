@@ -14,6 +14,7 @@ from irkit.dialects.callees import DISPATCHES, callee_of, reached_bodies
 from irkit.dialects.cost import FREE
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.trip_counts import trip_count
+from irkit.dialects.walking import ops_within
 
 Sources = frozenset[int]
 """The indices of steps. `~i`, which is negative, stands for the function's argument `i`."""
@@ -51,7 +52,7 @@ class Dataflow:
         for body in reversed(reached_bodies(entry.body, self._symbols)):
             if body in self._calls:
                 self._visit(body, self._calls[body])
-        returns = (op for op in entry.walk() if isinstance(op, func.ReturnOp))
+        returns = ops_within(entry, func.ReturnOp)
         self.returned = self._union(value for op in returns for value in op.operands)
 
     def _union(self, values: Iterable[SSAValue]) -> Sources:

@@ -11,11 +11,12 @@ _COSTLIEST = 12
 _MOST_LISTED = 40
 
 
-def inspector(report: schema.Report, costs: Sequence[float], listings: Sequence[str]) -> Markup:
+def inspector(
+    report: schema.Report, costs: Sequence[float], basis: str, listings: Sequence[str]
+) -> Markup:
     total, rows = sum(costs), report.dispatches
     ranked = sorted(rows, key=lambda row: -costs[row.index])[:_COSTLIEST]
     links = (_link(row, tag("b", units.share(costs[row.index], total))) for row in ranked)
-    basis = "measured time" if report.profile else "the least time that the roofline allows"
     start = tag(
         "div",
         tag("h2", "Costliest dispatches"),

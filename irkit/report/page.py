@@ -96,7 +96,9 @@ def _workspace(analysis: Analysis, roof: Roof) -> Markup:
         _dispatches(report),
     ]
     return tag(
-        "div.workspace", tag("div.column", sections), inspector(report, costs, analysis.dispatches)
+        "div.workspace",
+        tag("div.column", sections),
+        inspector(report, costs, basis, analysis.dispatches),
     )
 
 

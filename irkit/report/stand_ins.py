@@ -16,8 +16,9 @@ from irkit.dialects.tensors import (
     shape_of,
     size_of,
 )
+from irkit.dialects.walking import ops_within
+from irkit.transforms.support.constants import slot_of, stored_value
 
-_SLOTS = {hlo.ConstantOp: "value", flow.VariableOp: "initial_value"}
 _PERIOD = 65521
 _SPLAT_ABOVE_BYTES = 1 << 28
 
@@ -25,9 +26,9 @@ _SPLAT_ABOVE_BYTES = 1 << 28
 def supply_stand_ins(module: ModuleOp) -> int:
     """Gives their number. No two are equal, yet together they take the memory of the largest."""
     absent = [
-        (op, slot, type)
-        for op in module.walk()
-        if (slot := _SLOTS.get(op.__class__)) and (type := _absent_type(op.properties.get(slot)))
+        (op, slot_of(op), type)
+        for op in ops_within(module, (hlo.ConstantOp, flow.VariableOp))
+        if (type := _absent_type(stored_value(op)))
     ]
     longest: dict[DType, int] = {}
     for *_, type in absent:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from irkit import units
-from irkit.dialects.errors import clip, printable
+from irkit.dialects.errors import clip, first_few, printable
 from irkit.report import schema, tables
 from irkit.report.tables import Column
 
@@ -67,6 +67,5 @@ def _remarks(report: schema.Report) -> Iterator[str]:
     for (name, message), remarks in tables.remarks_by_message(report).items():
         yield f"{name}: {message}"
         places = [remark.position for remark in remarks if remark.position]
-        more = f" and {len(places) - _PLACES:,} more" if len(places) > _PLACES else ""
         if places:
-            yield f"    at {', '.join(places[:_PLACES])}{more}"
+            yield f"    at {first_few(places, _PLACES)}"

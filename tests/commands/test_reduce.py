@@ -213,8 +213,8 @@ def test_weights_are_in_each_candidate(reduce):
     assert irkit.load("s.mlir").run().tolist() == [0.25, 0.25]
 
 
-def test_resnet50_with_one_epsilon_changed_goes_to_that_batch_norm(command, shared):
-    subprocess.run([sys.executable, shared / "resnet50/materialize.py", "."], check=True)
+def test_resnet50_with_one_epsilon_changed_goes_to_that_batch_norm(command, materialize):
+    materialize(".")
     parts = Path("resnet50.mlir").read_text().split("1.001000e-05")
     changed = "1.001000e-05".join(parts[:30]) + "1.000000e-02" + "1.001000e-05".join(parts[30:])
     Path("changed.mlir").write_text(changed)

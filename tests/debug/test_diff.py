@@ -1,6 +1,4 @@
 import re
-import runpy
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -309,9 +307,8 @@ def test_wrong_usage_is_refused(command, flags):
     assert command(f"irkit-diff add.mlir {flags}").status == 2
 
 
-def test_one_epsilon_of_resnet50_is_found_and_its_fold_is_no_alarm(command, shared, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["materialize.py", "."])
-    runpy.run_path(str(shared / "resnet50/materialize.py"), run_name="__main__")
+def test_one_epsilon_of_resnet50_is_found_and_its_fold_is_no_alarm(command, materialize):
+    materialize(".")
     lines = Path("resnet50.mlir").read_text().splitlines()
     index = [i for i, line in enumerate(lines) if "batch_norm" in line][30]
     lines[index] = lines[index].replace("1.001000e-05", "1.0e-04")

@@ -1,8 +1,5 @@
 """The ResNet50 dump of 2020, written as StableHLO and run by today's compilers."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -11,10 +8,10 @@ from xla import assert_close, run_on_xla
 
 
 @pytest.fixture(scope="module")
-def exported(shared, tmp_path_factory):
+def exported(shared, materialize, tmp_path_factory):
     """The text, an image, and the result that PyTorch computed for it."""
     folder = tmp_path_factory.mktemp("resnet50")
-    subprocess.run([sys.executable, shared / "resnet50/materialize.py", folder], check=True)
+    materialize(folder)
     output = folder / "exported.mlir"
     flags = ["--weights", folder / "weights.npz", "--syntax", "stablehlo", "-o", output]
     assert opt.main([str(word) for word in (folder / "resnet50.mlir", *flags)]) == 0

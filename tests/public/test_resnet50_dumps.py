@@ -1,8 +1,6 @@
 """IREE's dumps of ResNet50, as published and with seeded weights."""
 
 import functools
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -31,11 +29,6 @@ PASSES = [
 @pytest.fixture(scope="module")
 def dump(shared):
     return functools.cache(lambda name: irkit.load(shared / "resnet50" / f"{name}.mlir"))
-
-
-def materialize(shared, folder, *flags):
-    script = shared / "resnet50/materialize.py"
-    subprocess.run([sys.executable, script, folder, *flags], check=True, capture_output=True)
 
 
 def assert_matches(result, path, label):
@@ -68,8 +61,8 @@ def test_the_arithmetic_within_executables_folds(dump):
     assert counts == [53, 0, 0, 0]
 
 
-def test_each_pass_keeps_the_result_at_size_32(shared, tmp_path):
-    materialize(shared, tmp_path)
+def test_each_pass_keeps_the_result_at_size_32(shared, materialize, tmp_path):
+    materialize(tmp_path)
     program = irkit.load(tmp_path / "resnet50.mlir", tmp_path / "weights.npz")
     image, expected = np.load(tmp_path / "input.npy"), shared / "resnet50/expected-32.npy"
     assert_matches(program.run(image), expected, "as given")
@@ -79,8 +72,8 @@ def test_each_pass_keeps_the_result_at_size_32(shared, tmp_path):
         assert_matches(program.run(image), expected, name)
 
 
-def test_size_224_matches_within_an_arena_of_10_mb(shared, tmp_path):
-    materialize(shared, tmp_path, "--size", "224")
+def test_size_224_matches_within_an_arena_of_10_mb(shared, materialize, tmp_path):
+    materialize(tmp_path, "--size", "224")
     program = irkit.load(tmp_path / "resnet50.mlir", tmp_path / "weights.npz")
     image, expected = np.load(tmp_path / "input.npy"), shared / "resnet50/expected-224.npy"
     lowered = program.apply("compile")
@@ -92,9 +85,9 @@ def test_size_224_matches_within_an_arena_of_10_mb(shared, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def stages(shared, tmp_path_factory):
+def stages(materialize, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stages")
-    materialize(shared, folder, "--stages")
+    materialize(folder, "--stages")
     yield folder
     for path in folder.iterdir():  # hundreds of megabytes, which pytest would keep
         path.unlink()

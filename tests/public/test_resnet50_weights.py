@@ -1,8 +1,5 @@
 """IREE's dumps of ResNet50 with other weights: random ones, and narrow ones."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -30,9 +27,9 @@ def test_a_randomized_dump_gives_varied_results_and_keeps_its_scalars(shared, na
 
 
 @pytest.fixture(scope="module")
-def materialized(shared, tmp_path_factory):
+def materialized(materialize, tmp_path_factory):
     folder = tmp_path_factory.mktemp("materialized")
-    subprocess.run([sys.executable, shared / "resnet50/materialize.py", folder], check=True)
+    materialize(folder)
     yield folder
     (folder / "weights.npz").unlink()
 

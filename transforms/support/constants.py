@@ -2,7 +2,7 @@
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from irkit.dialects import flow, hlo
+from irkit.dialects import flow, hlo, iree
 from irkit.dialects.elements import Array
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import compact, from_numpy, is_present, is_splat, is_static, to_numpy
@@ -13,6 +13,16 @@ _HARMLESS = 1 << 20
 def expands(elements: int, stored: int) -> bool:
     """Whether a constant of so many elements is out of proportion to those that it is made of."""
     return elements > max(stored, _HARMLESS)
+
+
+def slot_of(op: Operation) -> str:
+    """The property in which a constant or a variable holds its value."""
+    return "initial_value" if isinstance(op, flow.VariableOp) else "value"
+
+
+def stored_value(op: Operation) -> Attribute | None:
+    holds_one = isinstance(op, hlo.ConstantOp | iree.UnfoldableConstantOp | flow.VariableOp)
+    return op.properties.get(slot_of(op)) if holds_one else None
 
 
 def loaded_variable(op: object, symbols: Symbols) -> flow.VariableOp | None:

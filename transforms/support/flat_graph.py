@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from irkit.dialects import dispatch, flow, hlo
 from irkit.dialects.blocks import reverse_postorder
+from irkit.dialects.callees import written_by
 from irkit.dialects.limits import current_limits
 from irkit.dialects.symbols import Symbols
 from irkit.dialects.tensors import Shape, shape_of
@@ -99,9 +100,8 @@ class FlatGraph:
                 if op is block.last_op and not op.successors:
                     results = operands
                 else:
-                    produced = op.outs if isinstance(op, dispatch.LaunchOp) else op.results
                     trees = self._results(op, operands, values, depth + 1)
-                    values.update(zip(produced, trees, strict=False))
+                    values.update(zip(written_by(op), trees, strict=False))
         self._open.remove(body)
         return results
 

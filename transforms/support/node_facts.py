@@ -23,6 +23,7 @@ from irkit.dialects.tensors import (
     to_numpy,
 )
 from irkit.transforms.support.boundaries import VIEWS
+from irkit.transforms.support.constants import stored_value
 from irkit.transforms.support.flat_graph import Node
 
 ADDS = (hlo.AddOp, chlo.BroadcastAddOp)
@@ -65,12 +66,6 @@ class Facts:
     """The most layers on a way to it."""
     size: float = 1
     """How large its elements are for being quantized, until a scale takes that out."""
-
-
-def stored_value(op: Operation | None) -> Attribute | None:
-    if isinstance(op, flow.VariableOp):
-        return op.initial_value
-    return op.value if isinstance(op, hlo.ConstantOp | iree.UnfoldableConstantOp) else None
 
 
 def splat_number(value: Attribute | None) -> float | None:

@@ -5,7 +5,7 @@ from functools import reduce
 
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import IntegerAttr, TensorType, TupleType, i32
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue, TypeAttribute
+from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
 
@@ -13,7 +13,7 @@ from irkit.dialects import check, hlo, iree, sdy
 from irkit.dialects.hlo.base import compatible
 from irkit.dialects.hlo.bounds import bounded_type, bounds_of
 from irkit.dialects.hlo.tuples import leaf_types
-from irkit.dialects.provenance import derive
+from irkit.dialects.provenance import derive, retype
 from irkit.dialects.tensors import DYNAMIC, shape_of, tensor_type
 
 _FLEXIBLE = (
@@ -74,9 +74,7 @@ def narrow_values(values: Sequence[SSAValue], types: Sequence[Attribute]) -> Non
     for value, known in zip(values, types, strict=True):
         if (type := narrowed(value.type, known)) != value.type:
             rigid = _rigid_uses(value)
-            new = Rewriter.replace_value_with_new_type(value, type)
-            if isinstance(new, BlockArgument) and isinstance(value, BlockArgument):
-                new.location = value.location
+            retype(value, type)
             for user, index in rigid:
                 cast_operand(user, index, value.type)
 
