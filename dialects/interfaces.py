@@ -33,9 +33,16 @@ def get_trait(op: object, interface: type[T]) -> T | None:
     return answer and answer(op)
 
 
+def may_have(op_type: type, interface: type) -> bool:
+    """Whether any op of this class can answer."""
+    return _answer(op_type, interface) is not None
+
+
 def traits_within(root: Operation, interface: type[T]) -> list[T]:
     """The answers of `root` and of the ops within it, in the order of the text."""
-    return [answer for op in walk(root) if (answer := get_trait(op, interface))]
+    ops = walk(root)
+    kinds = {kind for kind in set(map(type, ops)) if may_have(kind, interface)}
+    return [answer for op in ops if type(op) in kinds and (answer := get_trait(op, interface))]
 
 
 @cache

@@ -12,9 +12,11 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
 
 from irkit.dialects.analysis.signature import external_type
+from irkit.dialects.core.collector import reduced_gc
 from irkit.dialects.core.diagnostics import handled_by
 from irkit.dialects.core.elements import Array
 from irkit.dialects.core.errors import Error, clip
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.symbols import is_private
 from irkit.dialects.core.tensors import Shape, element_of, tensor_type
 from irkit.dialects.entry import functions, select_function
@@ -54,9 +56,10 @@ class Compiled:
             self._entry = self._static_plan[1]
 
     def _specialize(self, shapes: tuple[Shape, ...]) -> tuple[Engine, func.FuncOp]:
-        module = self._module.clone()
+        module = clone(self._module)
         return self._plan(module, select_function(module, self._entry.sym_name.data), shapes)
 
+    @reduced_gc()
     def _plan(
         self, module: ModuleOp, entry: func.FuncOp, shapes: Sequence[Shape]
     ) -> tuple[Engine, func.FuncOp]:
@@ -120,7 +123,7 @@ def lowered_copy(
 def _copy_for(
     shapes: Sequence[Shape], function: func.FuncOp, context: Context, pipeline: ModulePass
 ) -> func.FuncOp:
-    module = module_of(function).clone()
+    module = clone(module_of(function))
     entry = _raised_entry(module, function.sym_name.data, context, pipeline)
     shapes = shapes if any(map(is_dynamic, entry.function_type.inputs)) else ()
     run_passes([*_refinement(module, entry, shapes), pipeline], context, module)

@@ -109,6 +109,7 @@ def _installed_pass(name: str) -> type[ModulePass] | None:
     return factory and factory()
 
 
+@reduced_gc()
 def run_passes(
     passes: Sequence[ModulePass],
     context: Context,
@@ -134,7 +135,7 @@ def verify_after(step: ModulePass, module: ModuleOp) -> None:
 
 def _apply(stage: ModulePass, context: Context, module: ModuleOp) -> None:
     try:
-        with reduced_gc(), positions_carried(module):
+        with positions_carried(module):
             stage.apply(context, module)
     except Error:
         raise

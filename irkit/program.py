@@ -20,6 +20,7 @@ from irkit.dialects.core.collector import reduced_gc
 from irkit.dialects.core.diagnostics import Diagnostic, handled_by, warn
 from irkit.dialects.core.elements import Array
 from irkit.dialects.core.errors import Error, UnsupportedError, UsageError, clip, plural
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import position_of
 from irkit.dialects.entry import functions, select_function
 from irkit.dialects.text import Source, new_context, print_module
@@ -140,7 +141,7 @@ class Program:
         """How its entry is called, if it came from a framework."""
 
     def _copy(self) -> "Program":
-        copy = Program(self.module.clone(), syntax=self.syntax, context=self.context)
+        copy = Program(clone(self.module), syntax=self.syntax, context=self.context)
         copy.signature = self.signature
         return copy
 
@@ -245,7 +246,7 @@ class Program:
             return self._callable(entry, CompiledOnBackend(entry, self.context, compiler))
         require(not backend_flags, "a backend for backend_flags", backend)
         with reduced_gc():
-            flat = Compiled(self.module.clone(), self.context, entry.sym_name.data, pipeline)
+            flat = Compiled(clone(self.module), self.context, entry.sym_name.data, pipeline)
         return self._callable(entry, flat)
 
     def text(self, syntax: str | None = None, *, elide_above: int | None = None) -> str:

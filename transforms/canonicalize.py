@@ -17,6 +17,7 @@ from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
 )
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import HasCanonicalizationPatternsTrait, HasFolder
 from xdsl.transforms.canonicalize import CanonicalizationRewritePattern
 
 from irkit.dialects import hlo
@@ -27,7 +28,7 @@ from irkit.dialects.hlo.elementwise import CommutativeOp
 from irkit.transforms.fold_constants import FoldConstants
 from irkit.transforms.rewrite import Builder, PatternPass, m, pattern
 from irkit.transforms.rewrite.constants import splat_of, unbroadcast
-from irkit.transforms.rewrite.driver import apply_patterns
+from irkit.transforms.rewrite.driver import ForOpsWith, apply_patterns
 from irkit.transforms.rewrite.transposing import is_sorted, permuted
 
 
@@ -123,12 +124,12 @@ class Canonicalize(PatternPass):
         put_constant_right,
         forward_element,
         take_known_branch,
-        CanonicalizationRewritePattern(),
+        ForOpsWith(HasCanonicalizationPatternsTrait, CanonicalizationRewritePattern()),
     )
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        erase_or_fold = GreedyRewritePatternApplier([], ctx, folding_enabled=True)
-        apply_patterns(self, op, (erase_or_fold, *self.patterns))
+        fold = ForOpsWith(HasFolder, GreedyRewritePatternApplier([], ctx, folding_enabled=True))
+        apply_patterns(self, op, (fold, *self.patterns), erases_dead=True)
 
 
 def _operand(op: Operation) -> SSAValue | None:

@@ -10,10 +10,11 @@ they are stored, so a splat is never expanded, and where it would need more than
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from irkit.dialects import hlo
 from irkit.dialects.core.elements import Array
@@ -21,10 +22,14 @@ from irkit.dialects.core.tensors import (
     broadcast_together,
     byte_size,
     compact,
+    from_numpy,
     is_present,
     is_static,
+    shape_of,
     size_of,
+    to_numpy,
 )
+from irkit.dialects.core.uses import operands_of
 from irkit.dialects.core.walk import walk
 from irkit.dialects.interfaces import (
     AggregatedOpInterface,
@@ -61,7 +66,11 @@ def fold_load(b: Builder, load: GlobalLoadOpInterface) -> SSAValue | None:
 
 @pattern(Operation)
 def fold_op(b: Builder, op: Operation) -> list[SSAValue] | None:
-    if not _may_fold(op) or (results := _results(op)) is None:
+    if not _may_fold(op):
+        return None
+    if (element := _broadcast_element(op)) is not None:
+        return [b.emit(hlo.ConstantOp(_splat(element, type := op.results[0].type), type))]
+    if (results := _results(op)) is None:
         return None
     return [b.emit(new) for new in map(constant, results, op.result_types)]
 
@@ -79,11 +88,24 @@ class FoldConstants(PatternPass):
         erase_unused_symbols(op, lambda s: bool(get_trait(s, GlobalOpInterface)) and is_internal(s))
 
 
+def _broadcast_element(op: Operation) -> Attribute | None:
+    """A fifth of the ops that JAX writes are broadcasts of a few scalars to a few shapes."""
+    if not isinstance(op, hlo.BroadcastInDimOp) or shape_of(op.operand) or not is_static(op.result):
+        return None
+    if not isinstance(source := op.operand.owner, hlo.ConstantOp) or not is_static(op.operand):
+        return None
+    return source.value if is_present(source.value) else None
+
+
+@lru_cache(256)
+def _splat(element: Attribute, type: Attribute) -> Attribute:
+    return from_numpy(to_numpy(element), type)
+
+
 def _may_fold(op: Operation) -> bool:
-    if not all(
-        type(value.owner) in (hlo.ConstantOp, hlo.BroadcastInDimOp) for value in op.operands
-    ):
-        return False
+    for value in operands_of(op):
+        if type(value.owner) not in (hlo.ConstantOp, hlo.BroadcastInDimOp):
+            return False
     if isinstance(op, hlo.HloOp) and not get_trait(op, AggregatedOpInterface):
         return op.FUSION not in (hlo.Fusion.NONE, hlo.Fusion.CONSTANT)
     # What only holds or hands on a value is there to be seen, as a barrier or a sharding is.

@@ -19,11 +19,12 @@ from xdsl.traits import is_side_effect_free
 
 from irkit.dialects import flow
 from irkit.dialects.core.diagnostics import remark
+from irkit.dialects.core.operation import insert_before
 from irkit.dialects.core.provenance import inherit_location, update_origin
-from irkit.dialects.core.structure import region_key
+from irkit.dialects.core.structure import Keys
 from irkit.dialects.core.symbols import UniqueNames, referenced_names
-from irkit.dialects.core.uses import replace_op
-from irkit.dialects.core.walk import walk
+from irkit.dialects.core.uses import operands_of, replace_op
+from irkit.dialects.core.walk import ops_of, walk
 
 
 @dataclass(frozen=True)
@@ -38,26 +39,25 @@ class OutlineDispatchRegions(ModulePass):
 
 
 def _outline_within(module: ModuleOp) -> None:
-    names = UniqueNames.within(module)
-    executables: dict[Hashable, str] = {}
+    names, keys = UniqueNames.within(module), Keys()
+    executables: dict[Hashable, SymbolRefAttr] = {}
     for function in [op for op in module.ops if isinstance(op, func.FuncOp)]:
         for region in walk(function, flow.DispatchRegionOp):
-            if not is_side_effect_free(region) or any(referenced_names(region)):
+            entry = executables.get(key := keys.of_region(region.body))
+            is_known = entry is not None and not region.attributes
+            if not is_known and (not is_side_effect_free(region) or any(referenced_names(region))):
                 remark("not outlined: it has effects or uses a symbol", region)
                 continue
             if not function.is_ancestor(region):
                 continue  # it went along with a region around it
-            update_origin(region, body=tuple(op.location for op in region.body.ops))
-            key = region_key(region.body)
-            if (name := executables.get(key)) is None:
+            update_origin(region, body=tuple([op.location for op in ops_of(region.body.block)]))
+            if entry is None:
                 name = names.claim(f"{function.sym_name.data}_ex_dispatch_{len(executables)}")
-                executables[key] = name
+                entry = executables[key] = SymbolRefAttr(name, [name])
                 Rewriter.insert_op(_executable(name, region), InsertPoint.before(function))
-            call = flow.DispatchOp(
-                SymbolRefAttr(name, [name]), region.operands, region.result_types
-            )
+            call = flow.DispatchOp(entry, operands_of(region), region.result_types)
             call.location = region.location
-            Rewriter.insert_op(call, InsertPoint.before(region))
+            insert_before(region, call)
             replace_op(region, call.results)
 
 

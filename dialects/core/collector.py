@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_YOUNG_OBJECTS = 100_000
+_YOUNG_OBJECTS = 500_000
 
 _lock = threading.Lock()
 

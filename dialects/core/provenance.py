@@ -5,8 +5,8 @@ since the location is the one thing beside attributes that xDSL's `clone()` keep
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, FusedLoc, LocationAttr, UnknownLoc
 from xdsl.ir import Attribute, BlockArgument, Data, ErasedSSAValue, Operation, OpResult, SSAValue
@@ -22,19 +22,34 @@ from irkit.dialects.core.uses import replace_uses
 Located = Operation | BlockArgument
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(NamedTuple):
     position: Position | None = None
     names: tuple[str, ...] = ()
     """One for each result, without the `%`: `12`, or `2#0`. Empty if nobody wrote any."""
-    fused: tuple[LocationAttr, ...] = field(default=(), compare=False, repr=False)
+    fused: tuple[LocationAttr, ...] = ()
     """The locations of the ops that were merged or folded into it."""
-    body: tuple[LocationAttr, ...] = field(default=(), compare=False, repr=False)
+    body: tuple[LocationAttr, ...] = ()
     """Of a dispatch, those of its own ops in order, since its kernel may be another's too."""
     not_fused_because: str | None = None
     """Of a dispatch, why those that read its result do not compute it themselves."""
     record: object = None
     """What else the text said that changes no value, for its spelling to say again: a layout."""
+
+    # Those of other ops nest deeply, so they stay out of comparisons and of what is printed.
+    def _own(self) -> tuple[object, ...]:
+        return self.position, self.names, self.not_fused_because, self.record
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Origin) and self._own() == other._own()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._own())
+
+    def __repr__(self) -> str:
+        return f"Origin{self._own()}"
 
 
 @irdl_attr_definition
@@ -51,6 +66,7 @@ class OriginAttr(Data[Origin]):
 
 
 _NOWHERE = Origin()
+_UNKNOWN_ALONE = ArrayAttr([UnknownLoc()])
 
 
 def origin_of(node: Located | LocationAttr) -> Origin:
@@ -68,26 +84,26 @@ def user_location(node: Located | LocationAttr) -> LocationAttr:
 
 def set_origin(node: Located, origin: Origin, location: LocationAttr | None = None) -> None:
     # Every op comes through here, and xDSL's checks of a new attribute take longer than parsing it.
-    parts = _unchecked(ArrayAttr, data=(location or user_location(node),))
-    node.location = _unchecked(
-        FusedLoc, locations=parts, metadata=_unchecked(OriginAttr, data=origin)
-    )
+    new, put = object.__new__, object.__setattr__
+    node_location, metadata = new(FusedLoc), new(OriginAttr)
+    location = location or user_location(node)
+    if type(location) is UnknownLoc:
+        parts = _UNKNOWN_ALONE
+    else:
+        put(parts := new(ArrayAttr), "data", (location,))
+    put(metadata, "data", origin)
+    put(node_location, "locations", parts)
+    put(node_location, "metadata", metadata)
+    node.location = node_location
 
 
 def update_origin(node: Located, **changes: Any) -> None:
-    set_origin(node, replace(origin_of(node), **changes))
+    set_origin(node, origin_of(node)._replace(**changes))
 
 
 def fuse_locations(op: Operation, others: Iterable[Operation]) -> None:
     """Record that `op` now stands for these too. It nests, so no call copies a long list."""
     update_origin(op, fused=(op.location, *(other.location for other in others)))
-
-
-def _unchecked(kind: type[Attribute], **fields: object) -> Any:
-    attribute = object.__new__(kind)
-    for name, value in fields.items():
-        object.__setattr__(attribute, name, value)
-    return attribute
 
 
 def position_of(op: Operation | None) -> Position | None:

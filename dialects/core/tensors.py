@@ -53,6 +53,7 @@ class _Facts(NamedTuple):
     dtype: DType | None
     is_static: bool
     is_quantized: bool
+    size: int
 
 
 def _facts(typed: Typed) -> _Facts:
@@ -69,7 +70,8 @@ def _facts(typed: Typed) -> _Facts:
         stored = storage_element(element)
         if (is_quantized := stored is not element) and has_dtype(stored):
             dtype = element_dtype(stored)
-        facts = vars(type)["_irkit_facts"] = _Facts(shape, element, dtype, is_static, is_quantized)
+        facts = _Facts(shape, element, dtype, is_static, is_quantized, math.prod(shape))
+        vars(type)["_irkit_facts"] = facts
         return facts
 
 
@@ -89,7 +91,7 @@ def dtype_of(typed: Typed) -> DType:
 
 
 def size_of(typed: Typed) -> int:
-    return math.prod(_facts(typed).shape)
+    return _facts(typed).size
 
 
 def byte_size(typed: Typed) -> int:
@@ -207,11 +209,14 @@ def from_numpy(array: Array, type: Attribute | None = None) -> DenseIntOrFPEleme
 
 def to_numpy(attribute: Attribute) -> Array:
     """A constant's value, read-only and not copied. A splat is a broadcast of one element."""
-    if isinstance(attribute, IntegerAttr | FloatAttr):
-        return narrow(np.array(attribute.value.data), dtype_of(attribute.type))
     if not isinstance(attribute, DenseIntOrFPElementsAttr):
+        if isinstance(attribute, IntegerAttr | FloatAttr):
+            return narrow(np.array(attribute.value.data), dtype_of(attribute.type))
         raise absent(attribute)
-    shape, dtype = attribute.get_shape(), element_dtype(attribute.get_element_type())
+    if is_static(attribute.type):
+        shape, dtype = shape_of(attribute.type), dtype_of(attribute.type)
+    else:
+        shape, dtype = attribute.get_shape(), element_dtype(attribute.get_element_type())
     if dtype == np.bool_:
         flat = np.frombuffer(attribute.data.data, np.uint8) != 0
     else:
@@ -219,13 +224,18 @@ def to_numpy(attribute: Attribute) -> Array:
         flat = flat.astype(dtype) if bit_width(dtype) < 8 else flat
     flat.flags.writeable = False
     try:
-        return np.broadcast_to(flat.reshape(()), shape) if flat.size == 1 else flat.reshape(shape)
+        if flat.size == 1:
+            return np.ndarray(shape, flat.dtype, flat.view(np.uint8), strides=(0,) * len(shape))
+        return flat.reshape(shape)
     except ValueError as error:
         raise UnsupportedError(f"numpy cannot hold a {attribute.type}") from error
 
 
 def is_splat(attribute: Attribute) -> bool:
-    return isinstance(attribute, DenseIntOrFPElementsAttr) and len(attribute) == 1
+    if not isinstance(attribute, DenseIntOrFPElementsAttr):
+        return False
+    dtype = _facts(attribute.type).dtype
+    return len(attribute) == 1 if dtype is None else len(attribute.data.data) == dtype.itemsize
 
 
 def is_present(attribute: Attribute | None) -> bool:

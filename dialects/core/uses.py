@@ -5,10 +5,13 @@ time over the producers of a wide `concatenate` or `return`. Here such an op get
 """
 
 from collections.abc import Callable, Sequence
+from itertools import compress, repeat
+from operator import attrgetter
 from typing import Any
 
 from xdsl.ir import Operation, SSAValue, SSAValues, Use
-from xdsl.rewriter import Rewriter
+
+from irkit.dialects.core.operation import erase_op
 
 _LONG = 64
 
@@ -30,32 +33,46 @@ class _LongOperands(list[SSAValue]):
         return hash(tuple(self))
 
 
-def operands_now(op: Any) -> tuple[SSAValue, ...]:
-    """`tuple(op.operands)`, without the view that the property makes each time."""
-    return tuple(op._operands)
+operands_of: Callable[[Operation], Sequence[SSAValue]] = attrgetter("_operands")
+"""`op.operands` to read at once, without the view that the property makes each time."""
+
+
+def operands_now(ops: Sequence[Operation]) -> dict[Operation, Sequence[SSAValue]]:
+    """What each reads, which later changes leave as it is."""
+    now = dict(zip(ops, map(operands_of, ops), strict=True))
+    long = compress(ops, map(isinstance, now.values(), repeat(_LongOperands)))
+    now.update([(op, tuple(now[op])) for op in long])
+    return now
+
+
+def uses_of(value: SSAValue) -> list[Use]:
+    uses, use = list[Use](), value.first_use
+    while use is not None:
+        uses.append(use)
+        use = use._next_use
+    return uses
 
 
 def set_operand(op: Any, index: int, value: SSAValue) -> None:
-    if len(op._operands) < _LONG:
-        op.operands[index] = value
-        return
-    if not isinstance(op._operands, _LongOperands):
-        op._operands = _LongOperands(op._operands)
-    op._operands[index].remove_use(op._operand_uses[index])
-    value.add_use(op._operand_uses[index])
-    op._operands[index] = value
+    operands, use = op._operands, op._operand_uses[index]
+    if type(operands) is not _LongOperands:
+        operands = list(operands) if len(operands) < _LONG else _LongOperands(operands)
+    operands[index].remove_use(use)
+    value.add_use(use)
+    operands[index] = value
+    op._operands = SSAValues(operands) if type(operands) is list else operands
 
 
 def replace_uses(old: SSAValue, new: SSAValue, where: Callable[[Use], bool] | None = None) -> None:
     """Make the users of `old` read `new`: all of them, or those for which `where` holds."""
-    for use in filter(where, () if new is old else tuple(old.uses)):
-        set_operand(use.operation, use.index, new)
-    if new.name_hint is None:
-        new.name_hint = old.name_hint
+    for use in filter(where, () if new is old else uses_of(old)):
+        set_operand(use._operation, use._index, new)
+    if new._name is None:
+        new._name = old._name
 
 
 def replace_op(op: Operation, values: Sequence[SSAValue]) -> None:
     """Erase an op, whose users then read these values."""
     for old, new in zip(op.results, values, strict=True):
         replace_uses(old, new)
-    Rewriter.erase_op(op)
+    erase_op(op)

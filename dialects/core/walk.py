@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, TypeVar, overload
 
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -21,24 +20,34 @@ def walk(root: Operation, kind: Any = None) -> list[Any]:
     """
     ops: list[Operation] = []
     _collect(root, ops)
-    return ops if kind is None else [op for op in ops if _is_kind(type(op), kind)]
+    if kind is None:
+        return ops
+    kinds = {own for own in set(map(type, ops)) if issubclass(own, kind)}
+    return [op for op in ops if type(op) in kinds] if kinds else []
 
 
 def _collect(op: Operation, ops: list[Operation]) -> None:
     ops.append(op)
     for region in op.regions:
-        for block in region.blocks:
-            inner = block.first_op
+        block = region._first_block  # each of xDSL's properties and iterators is a call
+        while block is not None:
+            inner = block._first_op
             while inner is not None:
                 if inner.regions:
                     _collect(inner, ops)
                 else:
                     ops.append(inner)
-                inner = inner._next_op  # the property is a call for each op
+                inner = inner._next_op
+            block = block._next_block
 
 
-_is_kind = cache(issubclass)
-"""Ops are abstract base classes, for which a check that fails is slow."""
+def ops_of(block: Block) -> list[Operation]:
+    """`list(block.ops)`, without the calls that xDSL makes for each."""
+    ops, op = list[Operation](), block._first_op
+    while op is not None:
+        ops.append(op)
+        op = op._next_op
+    return ops
 
 
 def defining_block(value: SSAValue) -> Block | None:
@@ -84,6 +93,8 @@ def dominator_tree(region: Region) -> tuple[dict[Block | None, list[Block]], lis
 
     This is the iterative algorithm of Cooper, Harvey and Kennedy.
     """
+    if (only := region.first_block) is not None and only is region.last_block:
+        return {None: [only], only: []}, []
     order = reverse_postorder(region)
     rank = {block: index for index, block in enumerate(order)}
     parents = {0: 0}

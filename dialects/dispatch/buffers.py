@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     FlatSymbolRefAttrConstr,
     IntegerAttr,
+    IntegerType,
     MemRefType,
     NoneAttr,
     SymbolRefAttr,
@@ -44,6 +45,7 @@ from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects.core.constraints import require, require_length, require_types
+from irkit.dialects.core.operation import Op
 from irkit.dialects.core.symbols import Symbols, SymbolUser
 from irkit.dialects.core.tensors import (
     byte_size,
@@ -71,6 +73,11 @@ def as_buffer(type: Attribute) -> MemRefType:
 
 
 _buffer_type = lru_cache(4096)(MemRefType)
+
+# A schedule repeats a few of each, and xDSL verifies each attribute that it makes.
+_symbol = lru_cache(4096)(SymbolRefAttr)
+_offset = lru_cache(4096)(lambda offset: IntegerAttr(offset, i64))
+_array = lru_cache(4096)(lambda bits, values: DenseArrayBase.from_list(IntegerType(bits), values))
 
 
 def as_tensor(type: Attribute) -> Attribute:
@@ -105,7 +112,7 @@ class ArenaOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ViewOp(IRDLOperation):
+class ViewOp(Op):
     """`dispatch.view %arena[offset] : memref<...>`: a row-major buffer at a byte offset.
 
     One launch writes it, and it is live from there to its last use.
@@ -121,11 +128,7 @@ class ViewOp(IRDLOperation):
     assembly_format = "$arena `` `[` $offset `]` attr-dict `:` type($result)"
 
     def __init__(self, arena: SSAValue, offset: int, contents: Attribute) -> None:
-        super().__init__(
-            operands=[arena],
-            properties={"offset": IntegerAttr(offset, i64)},
-            result_types=[as_buffer(contents)],
-        )
+        self.set_parts([arena], [as_buffer(contents)], offset=_offset(offset))
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -150,7 +153,7 @@ class ViewOp(IRDLOperation):
         require(start % alignment == 0, f"offset {start} is no multiple of {alignment}")
 
 
-class ViewUserOp(IRDLOperation):
+class ViewUserOp(Op):
     """Only these may take a view, and a schedule keeps them in their order."""
 
 
@@ -196,7 +199,7 @@ class ReadOp(ViewUserOp, IdentityLike):
     assembly_format = "$view attr-dict `:` type($view) `->` type($result)"
 
     def __init__(self, view: SSAValue) -> None:
-        super().__init__(operands=[view], result_types=[as_tensor(view.type)])
+        self.set_parts([view], [as_tensor(view.type)])
 
     def verify_(self) -> None:
         require_views(self)
@@ -230,15 +233,11 @@ class LaunchOp(ViewUserOp, SymbolUser, CallOpInterface, DispatchLike):
         scratch: Sequence[SSAValue] = (),
         in_place: Mapping[int, int] | None = None,
     ) -> None:
-        overwrites = None
+        self.set_parts([*ins, *outs, *scratch], kernel=_symbol(kernel))
         if in_place:
-            overwrites = DenseArrayBase.from_list(
-                i64, [in_place.get(i, -1) for i in range(len(outs))]
-            )
-        super().__init__(
-            operands=[ins, outs, scratch],
-            properties={"kernel": SymbolRefAttr(kernel), "overwrites": overwrites},
-        )
+            indices = tuple(in_place.get(output, -1) for output in range(len(outs)))
+            self.properties["overwrites"] = _array(64, indices)
+        self.properties["operandSegmentSizes"] = _array(32, (len(ins), len(outs), len(scratch)))
 
     @property
     def in_place(self) -> dict[int, int]:

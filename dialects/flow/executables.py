@@ -38,6 +38,7 @@ from xdsl.traits import (
 from irkit.dialects.check import CheckOp
 from irkit.dialects.core import syntax
 from irkit.dialects.core.constraints import require, require_types
+from irkit.dialects.core.operation import Op
 from irkit.dialects.core.symbols import Symbols, SymbolUser
 from irkit.dialects.flow.regions import parse_workload, print_workload
 from irkit.dialects.flow.variables import VariableStoreIndirectOp, VariableStoreOp
@@ -115,7 +116,7 @@ class ExecutableOp(IRDLOperation):
 
 
 @irdl_op_definition
-class DispatchOp(IRDLOperation, SymbolUser, CallOpInterface, DispatchLike):
+class DispatchOp(Op, SymbolUser, CallOpInterface, DispatchLike):
     """`flow.dispatch @executable::@entry[%workload : index](%a) : (t) -> u`"""
 
     name = "flow.dispatch"
@@ -130,11 +131,7 @@ class DispatchOp(IRDLOperation, SymbolUser, CallOpInterface, DispatchLike):
     def __init__(
         self, entry_point: SymbolRefAttr, operands: Sequence[SSAValue], types: Sequence[Attribute]
     ) -> None:
-        super().__init__(
-            operands=[operands[0], operands[1:]],
-            result_types=[types],
-            properties={"entry_point": entry_point},
-        )
+        self.set_parts(operands, types, entry_point=entry_point)
 
     def function(self, symbols: Symbols) -> func.FuncOp:
         return symbols.find(self, self.entry_point, DispatchEntryOp).function(symbols)

@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     irdl_op_definition,
     lazy_traits_def,
     operand_def,
@@ -21,11 +20,12 @@ from xdsl.traits import HasParent, IsolatedFromAbove, IsTerminator, Pure, Recurs
 
 from irkit.dialects.core import syntax
 from irkit.dialects.core.constraints import require_types, yielded_types
+from irkit.dialects.core.operation import Op, clone, insert_ops, new_block
 from irkit.dialects.interfaces import DispatchLike, ExecuteRegionLike
 
 
 @irdl_op_definition
-class ReturnOp(IRDLOperation):
+class ReturnOp(Op):
     name = "flow.return"
 
     values = var_operand_def()
@@ -35,10 +35,10 @@ class ReturnOp(IRDLOperation):
     assembly_format = "attr-dict ($values^ `:` type($values))?"
 
     def __init__(self, *values: SSAValue) -> None:
-        super().__init__(operands=[values])
+        self.set_parts(values)
 
 
-class CapturingOp(IRDLOperation, ExecuteRegionLike):
+class CapturingOp(Op, ExecuteRegionLike):
     """`(%inner = %outer : type, ...) -> types { ... }`"""
 
     HAS_WORKLOAD: ClassVar[bool] = False
@@ -58,10 +58,10 @@ class CapturingOp(IRDLOperation, ExecuteRegionLike):
         """It holds a copy of `ops`, takes their operands, and gives `results`."""
         inside = set(ops)
         captures = dict.fromkeys(v for op in ops for v in op.operands if v.owner not in inside)
-        body = Block(arg_types=[value.type for value in captures])
+        body = new_block([value.type for value in captures])
         values: dict[SSAValue, SSAValue] = dict(zip(captures, body.args, strict=True))
-        body.add_ops([op.clone(values) for op in ops])
-        body.add_op(ReturnOp(*(values[result] for result in results)))
+        copies = [clone(op, values) for op in ops]
+        insert_ops([*copies, ReturnOp(*map(values.__getitem__, results))], body)
         operands, types = [*workload, *captures], [result.type for result in results]
         return cls.create(operands=operands, result_types=types, regions=[Region(body)])
 

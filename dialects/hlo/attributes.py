@@ -52,7 +52,11 @@ def pairs_attr(pairs: Iterable[Iterable[int]]) -> DenseIntOrFPElementsAttr:
 
 def ints(attribute: IntArray | BoolArray | None, default: Ints = ()) -> Ints:
     """The values of an array attribute; an absent or empty one means the default."""
-    return default if attribute is None else tuple(attribute.get_values()) or default
+    if attribute is None:
+        return default
+    if (values := getattr(attribute, "_irkit_values", None)) is None:  # xDSL unpacks them anew
+        values = vars(attribute)["_irkit_values"] = tuple(attribute.get_values())
+    return values or default
 
 
 def pairs(attribute: DenseIntOrFPElementsAttr | None, count: int) -> Pairs:

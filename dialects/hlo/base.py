@@ -9,13 +9,14 @@ from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import TensorType, TupleType
 from xdsl.ir import Attribute, Block, Region, SSAValue
-from xdsl.irdl import IRDLOperation, traits_def
+from xdsl.irdl import traits_def
 from xdsl.rewriter import Rewriter
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from irkit.dialects.core.constraints import dims, listed, require
 from irkit.dialects.core.elements import Kind, element_dtype, has_dtype, kind_of
+from irkit.dialects.core.operation import Op
 from irkit.dialects.core.tensors import DYNAMIC, Shape, Typed, element_of, shape_of, shapes_agree
 from irkit.dialects.hlo.bounded_types import at_bounds, bounds_of, has_bounds, require_within
 from irkit.dialects.hlo.quantized_types import Quantized, quantization_of, require_quantized_as
@@ -55,7 +56,7 @@ class Fusion(Enum):
     """Stays between regions: control flow, effects, tuples."""
 
 
-class HloOp(IRDLOperation, CostOpInterface, InferTypeOpInterface):
+class HloOp(Op, CostOpInterface, InferTypeOpInterface):
     FUSION: ClassVar[Fusion] = Fusion.NONE
     QUANTIZED: ClassVar[Quantized] = Quantized.PER_TENSOR
 

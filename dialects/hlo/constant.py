@@ -44,7 +44,9 @@ class ConstantOp(PureOp, HasFolderInterface, StoredValueOpInterface):
 
     def __init__(self, value: Attribute, type: Attribute | None = None) -> None:
         """`type` is for a quantized constant, whose value holds the stored integers."""
-        super().__init__(properties={"value": value}, result_types=[type or constant_type(value)])
+        if (type := type or constant_type(value)) is None:
+            raise ValueError("the value of a constant must have a type")
+        self.set_parts(result_types=[type], value=value)
 
     def infer_types(self) -> Sequence[Attribute]:
         if not isinstance(type := constant_type(self.value), TensorType):

@@ -23,6 +23,7 @@ from irkit.dialects.core.tensors import (
     stored_type,
     tensor_type,
 )
+from irkit.dialects.core.uses import operands_of
 from irkit.dialects.core.walk import captured_values
 from irkit.dialects.hlo.attributes import int_array, int_attr
 from irkit.dialects.hlo.base import Fusion, HloOp, PureOp
@@ -87,7 +88,7 @@ class _Quantized(ExternalModel, QuantizedOpInterface, ops=[HloOp]):
 
 def _touches_quantized(op: Operation) -> bool:
     """Calls, loops, tuples and the like only hand such a tensor on."""
-    if not any(map(is_quantized, op.operands)) and not any(map(is_quantized, op.results)):
+    if not any(map(is_quantized, (*operands_of(op), *op.results))):
         return False
     if get_trait(op, ForwardingOpInterface) or get_trait(op, IsTerminator):
         return False

@@ -35,6 +35,10 @@ class Spelling:
         """How it writes an attribute or a type of StableHLO's, if not as StableHLO does."""
         return None
 
+    def manner(self, op: Operation) -> object:
+        """All that its text depends on beside the op itself, or None if that cannot be said."""
+        return "generic" if type(self) is Spelling else None
+
     def print_op(self, printer: Printer, op: Operation) -> bool:
         """Write an op from its name on. False leaves it to the op's own syntax."""
         return False

@@ -82,6 +82,11 @@ class StableHloSpelling(Spelling):
             return [constant]
         return [op]
 
+    def manner(self, op: Operation) -> object:
+        if type(self) is not StableHloSpelling or isinstance(op, CheckOp):
+            return None
+        return isinstance(op, hlo.ConstantOp) and self._is_arith_constant(op)
+
     def print_op(self, printer: Printer, op: Operation) -> bool:
         if isinstance(op, CurrentOp):
             return False

@@ -13,6 +13,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from irkit.dialects import hlo
 from irkit.dialects.core.provenance import written_name
+from irkit.dialects.core.walk import ops_of
 from irkit.dialects.hlo.control_flow import WhileLike
 
 
@@ -29,6 +30,8 @@ def as_value_name(name: str) -> str:
 
 def _groups(op: Operation) -> list[Sequence[SSAValue]]:
     """Results share one name, as `%2#0` and `%2#1`, unless each was written with its own."""
+    if len(op.results) == 1:
+        return [op.results]
     written = list(map(written_name, op.results))
     if all(name and "#" not in name for name in written):
         return [[result] for result in op.results]
@@ -66,12 +69,13 @@ class Namer:
     def _name_regions(self, op: Operation) -> None:
         for region in op.regions:
             self._counters.append({})
-            ops = [inner for block in region.blocks for inner in block.ops]
+            ops = [inner for block in region.blocks for inner in ops_of(block)]
             arguments = [[argument] for block in region.blocks for argument in block.args]
             claimed: list[str] = []
             unnamed: list[Sequence[SSAValue]] = []
             for group in itertools.chain(arguments, *map(_groups, ops)):
-                name = (self._twins.get(group[0]) or written_name(group[0]) or "").partition("#")[0]
+                first = next(iter(group))
+                name = (self._twins.get(first) or written_name(first) or "").partition("#")[0]
                 if name and name not in self._taken:
                     claimed.append(self._claim(name, group))
                 else:
@@ -80,7 +84,8 @@ class Namer:
             unnamed.sort(key=lambda group: isinstance(group[0].owner, hlo.BroadcastInDimOp))
             claimed += [self._claim(self._fresh(_stem(group[0])), group) for group in unnamed]
             for inner in ops:
-                self._name_regions(inner)
+                if inner.regions:
+                    self._name_regions(inner)
             for name in claimed:
                 del self._taken[name]
             self._counters.pop()

@@ -21,6 +21,7 @@ from irkit.dialects import hal
 from irkit.dialects.core.collector import reduced_gc
 from irkit.dialects.core.errors import Error, UnsupportedError, clip, plural, suggestion
 from irkit.dialects.core.limits import LimitError
+from irkit.dialects.core.operation import insert_ops
 from irkit.dialects.core.provenance import Origin, set_origin
 from irkit.dialects.core.syntax import parse_located_argument
 from irkit.dialects.flow import Flow
@@ -35,6 +36,7 @@ from irkit.dialects.spellings.known import SPELLINGS
 from irkit.dialects.spellings.spelling import Spelling
 from irkit.dialects.text.attribute_parser import AttributeParser
 from irkit.dialects.text.context import known_op_names
+from irkit.dialects.text.repeated_ops import Line, RepeatedOps, line_at
 from irkit.dialects.text.source import Source
 from irkit.dialects.text.verifier import verify
 
@@ -72,7 +74,7 @@ def _parse_mlir(source: Source, context: Context, flow: _FlowGeneration) -> tupl
         module.detach()
     else:
         module = ModuleOp(Region(block))
-    verify(module)
+    verify(module, parser.repeated.copies)
     hal.warn_of_lost_executables(module)
     return module, parser.spelling_name()
 
@@ -140,6 +142,7 @@ class _Parser(AttributeParser):
         super().__init__(context, source)
         self.op_start = 0
         self.flow = _FlowGeneration()
+        self.repeated = RepeatedOps()
         self._spellings = [spelling() for spelling in SPELLINGS]
         self._seen: dict[bool, str] = {}
         self._enclosing: list[type[Operation]] = [ModuleOp]
@@ -179,13 +182,17 @@ class _Parser(AttributeParser):
 
     def _parse_block_body(self, block: Block) -> None:
         while self._at_op():
-            block.add_ops(self._parse_ops())
+            insert_ops(self._parse_ops(), block)
         if self._current_token.kind not in (MLIRTokenKind.R_BRACE, MLIRTokenKind.CARET_IDENT):
             self.raise_error("expected an op or '}'")
 
     def _parse_ops(self) -> list[Operation]:
         """One op of the text, after the ops that it implies."""
         start = self.op_start = self.pos
+        state = (self._depth, self._enclosing[-1])
+        line = line_at(self.source.text, start, self._scope, state)
+        if line and line.result not in self.forward_ssa_references and (copy := self._repeat(line)):
+            return [copy]
         bound = self._parse_op_result_list()
         name_start, is_generic = self.pos, self._current_token.kind is MLIRTokenKind.STRING_LIT
         name = self.parse_identifier_or_str_literal(" as the name of an op")
@@ -209,7 +216,19 @@ class _Parser(AttributeParser):
         for implied in ops[:-1]:
             set_origin(implied, Origin(position), op.location)
         set_origin(ops[-1], Origin(position, self._bind_results(ops[-1], bound, start)))
+        if line and ops == [op] and self.pos == line.next_start:
+            self.repeated.remember(line, op)
         return ops
+
+    def _repeat(self, line: Line) -> Operation | None:
+        if (op := self.repeated.copy(line)) is None:
+            return None
+        self._resume_from(line.location_start)
+        origin = Origin(self.source.position(self.op_start), (line.result,))
+        set_origin(op, origin, self.parse_optional_location() or UnknownLoc())
+        (result,) = self._scope[line.result] = tuple(op.results)
+        result.name_hint = None if line.result.isdigit() else line.result
+        return op
 
     def _bind_results(
         self, op: Operation, bound: list[tuple[Span, int]], start: int

@@ -29,11 +29,14 @@ from irkit.dialects.core.diagnostics import note
 from irkit.dialects.core.errors import UnsupportedError, UsageError, suggestion
 from irkit.dialects.core.provenance import Located, user_location
 from irkit.dialects.core.tensors import ELIDED, is_static, stored_apart
-from irkit.dialects.interfaces import StoredValueOpInterface
+from irkit.dialects.core.uses import operands_of
+from irkit.dialects.core.walk import ops_of
+from irkit.dialects.interfaces import StoredValueOpInterface, get_trait
 from irkit.dialects.spellings import hlo_text
 from irkit.dialects.spellings.known import SPELLINGS
 from irkit.dialects.spellings.spelling import Spelling
 from irkit.dialects.text.dense_writer import write_elements, write_numbers
+from irkit.dialects.text.line_forms import LineForms, form_key, line_form
 from irkit.dialects.text.locations import parts_of, print_location
 from irkit.dialects.text.names import name_values
 from irkit.dialects.text.scalars import nan_bytes
@@ -83,12 +86,21 @@ def print_hlo(module: ModuleOp, stream: IO[str], elide_above: int | None) -> int
 
 class SpellingPrinter(Printer):
     def __init__(
-        self, stream: IO[str], syntax: str, names: dict[SSAValue, str], elide_above: int | None
+        self,
+        stream: IO[str],
+        syntax: str,
+        names: dict[SSAValue, str],
+        elide_above: int | None,
+        forms: LineForms | None = None,
     ) -> None:
+        """Printers of one syntax and one `elide_above` may share their `forms`."""
         super().__init__(stream, print_generic_format=syntax == "generic")
         self.elided = 0
         self._spelling = spelling_named(syntax)
         self._names = names
+        self._forms = {} if forms is None else forms
+        self._pieces: list[str | SSAValue] | None = None
+        """Where the text goes while a form is made."""
         self._elide_above = elide_above
         self._may_elide = False
         self._type_texts: dict[int, tuple[str, Attribute]] = {}
@@ -96,8 +108,17 @@ class SpellingPrinter(Printer):
 
     def print_ssa_value(self, value: SSAValue) -> str:
         name = self._names[value]
-        self.print_string(f"%{name}")
+        if self._pieces is None:
+            self.print_string(f"%{name}")
+        else:
+            self._pieces.append(value)
         return name
+
+    def _write(self, content: str) -> None:
+        if self._pieces is None:
+            self.stream.write(content)
+        else:
+            self._pieces.append(content)
 
     def _print_results(self, op: Operation) -> None:
         if op.results:
@@ -123,11 +144,9 @@ class SpellingPrinter(Printer):
                     self.print_list(block.args, self.print_block_argument)
             self.print_string(":")
         with self.indented():
-            for op in block.ops:
-                is_terminator = op.has_trait(IsTerminator, value_if_unregistered=False)
-                if (print_block_terminator or not is_terminator) and not self._spelling.is_implicit(
-                    op
-                ):
+            for op in ops_of(block):
+                is_shown = print_block_terminator or not get_trait(op, IsTerminator)
+                if is_shown and not self._spelling.is_implicit(op):
                     self.print_string("\n")
                     self.print_op(op)
 
@@ -138,6 +157,25 @@ class SpellingPrinter(Printer):
 
     def print_op(self, op: Operation) -> None:
         self._print_results(op)
+        if (form := self._form_of(op)) is None:
+            self._print_from_name(op)
+        else:
+            self.print_string(form.format(*map(self._names.__getitem__, operands_of(op))))
+        self._print_location_of(op)
+
+    def _form_of(self, op: Operation) -> str | None:
+        if self._pieces is not None or (key := form_key(op, self._spelling)) is None:
+            return None
+        if key not in self._forms:
+            elided, self._pieces = self.elided, []
+            try:
+                self._print_from_name(op)
+                self._forms[key] = line_form(op, self._pieces if self.elided == elided else None)
+            finally:
+                self.elided, self._pieces = elided, None
+        return self._forms[key].text
+
+    def _print_from_name(self, op: Operation) -> None:
         self._may_elide = isinstance(op, StoredValueOpInterface | hal.BinaryOp)
         if isinstance(op, UnregisteredOp):
             self._print_unregistered(op)
@@ -151,7 +189,6 @@ class SpellingPrinter(Printer):
         else:
             self.print_string(op.name)
             op.print(self)
-        self._print_location_of(op)
 
     def _print_unregistered(self, op: UnregisteredOp) -> None:
         name = op.op_name

@@ -4,6 +4,8 @@ xDSL's `verify()` accepts a use before its definition, takes linear time for eac
 attaches the whole printed module, weights included, to its errors.
 """
 
+from collections.abc import Container
+
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -14,15 +16,18 @@ from irkit.dialects import dispatch, hlo
 from irkit.dialects.analysis.dataflow import branch_operands
 from irkit.dialects.core.constraints import require, require_types
 from irkit.dialects.core.errors import Error, clip
+from irkit.dialects.core.operation import Op
 from irkit.dialects.core.provenance import position_of, written_name
 from irkit.dialects.core.symbols import Symbols, SymbolUser, symbol_name
-from irkit.dialects.core.walk import dominator_tree
+from irkit.dialects.core.uses import operands_of
+from irkit.dialects.core.walk import dominator_tree, ops_of
 from irkit.dialects.dispatch.liveness import verify_lifetimes
 from irkit.dialects.upstream.constraints import verify_fully
 
 
-def verify(module: ModuleOp) -> None:
-    verifier = _Verifier()
+def verify(module: ModuleOp, copies: Container[Operation] = ()) -> None:
+    """`copies` are valid if an earlier op is, and their operands are defined."""
+    verifier = _Verifier(copies)
     verifier.verify_op(module, set())
     symbols = Symbols()
     # Last, since these read the symbols that they refer to.
@@ -66,27 +71,35 @@ def _verify_call(op: Operation, symbols: Symbols) -> None:
 
 
 class _Verifier:
-    def __init__(self) -> None:
+    def __init__(self, copies: Container[Operation]) -> None:
+        self._copies = copies
         self.symbol_users: list[Operation] = []
         self.schedules: dict[Block, None] = {}
         self._valid: set[tuple[object, ...]] = set()
 
-    def _verify_once(self, op: hlo.HloOp) -> None:
-        """Most ops have the very types and attributes of an earlier one, on which all depends."""
-        if op.FUSION is hlo.Fusion.NONE or op.regions or op.attributes or op.successors:
+    def _verify_once(self, op: Operation) -> None:
+        """Most ops have the very types and attributes of an earlier one, on which much depends."""
+        if not isinstance(op, Op) or op.regions or op.attributes or op.successors:
             _verify_alone(op)
             return
         parts = (*op.operand_types, None, *op.result_types, None, *op.properties.values())
         if (key := (type(op), *op.properties, *map(id, parts))) not in self._valid:
             _verify_alone(op)
             self._valid.add(key)
+        elif not isinstance(op, hlo.HloOp) or op.FUSION is hlo.Fusion.NONE:
+            try:
+                op.verify_beyond_definition()
+            except VerifyException as error:
+                raise _refusal(op, str(error)) from None
 
     def verify_op(self, op: Operation, visible: set[SSAValue]) -> None:
-        for index, operand in enumerate(op.operands):
+        for index, operand in enumerate(operands_of(op)):
             if operand not in visible:
                 name = written_name(operand)
                 what = f"%{name}" if name else f"operand {index}"
                 raise _refusal(op, f"{what} is not defined before this use")
+        if op in self._copies:
+            return
         # An HLO op's region follows from the op, whose fault is so the one to name first.
         if is_hlo := isinstance(op, hlo.HloOp):
             self._verify_once(op)
@@ -94,7 +107,7 @@ class _Verifier:
             is_isolated = op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
             self._verify_region(op, region, set() if is_isolated else visible)
         if not is_hlo:
-            _verify_alone(op)
+            self._verify_once(op)
         if isinstance(op, SymbolUser | func.CallOp):
             self.symbol_users.append(op)
         if isinstance(op, dispatch.ArenaOp) and op.parent is not None:
@@ -120,10 +133,11 @@ class _Verifier:
     def _verify_block(self, parent: Operation, block: Block, visible: set[SSAValue]) -> None:
         visible.update(block.args)
         symbols: set[str] = set()
-        for op in block.ops:
+        is_table = isinstance(parent, ModuleOp)
+        for op in ops_of(block):
             self.verify_op(op, visible)
             visible.update(op.results)
-            if isinstance(parent, ModuleOp) and (name := symbol_name(op)) is not None:
+            if is_table and (name := symbol_name(op)) is not None:
                 if name in symbols:
                     raise _refusal(op, f"@{name} is already defined")
                 symbols.add(name)
@@ -133,7 +147,7 @@ class _Verifier:
 
 
 def _values(block: Block) -> list[SSAValue]:
-    return [*block.args, *(result for op in block.ops for result in op.results)]
+    return [*block.args, *(result for op in ops_of(block) for result in op.results)]
 
 
 def _verify_successors(op: Operation) -> None:

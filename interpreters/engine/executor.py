@@ -122,7 +122,8 @@ def fresh_results(function: func.FuncOp) -> set[int]:
 
 
 def _drop_unused_weights(module: ModuleOp) -> None:
-    referenced = set(referenced_names(module))
-    for op in list(module.ops):
-        if isinstance(op, flow.VariableOp) and op.sym_name.data not in referenced:
+    variables = [op for op in module.ops if isinstance(op, flow.VariableOp)]
+    referenced = set(referenced_names(module) if variables else ())
+    for op in variables:
+        if op.sym_name.data not in referenced:
             Rewriter.erase_op(op)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from xdsl.ir import Block, Operation, SSAValue
 
 from irkit.dialects import dispatch, hlo
+from irkit.dialects.core.operation import clone
 from irkit.dialects.interfaces import UpdateLike, get_trait
 from irkit.interpreters.engine import algorithms
 from irkit.interpreters.engine.algorithms.base import Algorithm, Reference
@@ -24,7 +25,7 @@ class KernelBody:
     """A chain of elementwise ops runs in place, and in the output's buffer if it ends there."""
 
     def __init__(self, kernel: dispatch.KernelOp, overwrites: Mapping[int, Sequence[int]]) -> None:
-        self._kernel = kernel.clone()
+        self._kernel = clone(kernel)
         self.block: Block = self._kernel.body.block
         self.steps: dict[Operation, Algorithm] = {}
         self.last_readers: dict[SSAValue, Operation] = {}

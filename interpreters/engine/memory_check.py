@@ -17,8 +17,14 @@ from irkit.interpreters.reference.memory import Memory, bytes_written, refusal
 
 def check_memory(module: ModuleOp) -> None:
     symbols, memory = Symbols(), Memory()
+    plain: set[dispatch.KernelOp] = set()  # those that fit, when launched on no constant
     for launch in walk(module, dispatch.LaunchOp):
-        *ops, _ = launch.target(symbols).body.ops
+        kernel = launch.target(symbols)
+        if not any(isinstance(value.owner, hlo.ConstantOp) for value in launch.ins):
+            if kernel in plain:
+                continue
+            plain.add(kernel)
+        *ops, _ = kernel.body.ops
         for op in ops:
             if (size := bytes_written(op)) is None:
                 continue
@@ -26,6 +32,7 @@ def check_memory(module: ModuleOp) -> None:
             for operand in () if get_trait(op, GatherLike) else op.operands:
                 if _is_splat_weight(operand, launch) and get_trait(op, ContractionOpInterface):
                     memory.reserve(op, byte_size(operand))  # packing expands it for good
+                    plain.clear()
                 elif byte_size(operand) > memory.limit and _is_computed(operand, launch):
                     raise refusal(op, byte_size(operand))
 

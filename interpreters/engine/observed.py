@@ -11,6 +11,7 @@ from irkit.dialects import dispatch
 from irkit.dialects.analysis.dataflow import written_by
 from irkit.dialects.analysis.graph import Path
 from irkit.dialects.core.elements import Array
+from irkit.dialects.core.operation import clone
 from irkit.interpreters.engine import blas
 from irkit.interpreters.engine.binding import BoundRun, Hooks, Within
 from irkit.interpreters.engine.executor import Engine, Instance
@@ -77,7 +78,7 @@ class ObservedEngine:
 
     def __init__(self, function: func.FuncOp, threads: int | None = None) -> None:
         module = module_of(function)
-        copy = module.clone()
+        copy = clone(module)
         self._originals = dict(zip(copy.walk(), module.walk(), strict=True))
         self._function = next(op for op, old in self._originals.items() if old is function)
         self._engine = Engine(copy, threads)

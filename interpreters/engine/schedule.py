@@ -16,6 +16,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import dispatch, hlo
 from irkit.dialects.core.elements import Array
+from irkit.dialects.core.operation import erase_op
 from irkit.dialects.core.provenance import inherit_location
 from irkit.dialects.core.symbols import Symbols
 from irkit.dialects.core.tensors import is_present, to_numpy
@@ -152,7 +153,7 @@ class _Builder:
                 shown = dict(zip(run.shown, op.results[len(run.reads) :], strict=True))
                 user.operands = [shown.get(value, value) for value in user.operands]
         for op in reversed(self._replaced):
-            Rewriter.erase_op(op)
+            erase_op(op)
 
     def _group(self, block: Block, nesting: int) -> None:
         run, pending = Run(block, nesting), list[Operation]()
@@ -287,5 +288,5 @@ def _drop_constants(launch: dispatch.LaunchOp) -> None:
     launch.operands = ()
     for owner in owners:
         if isinstance(owner, hlo.ConstantOp) and is_present(owner.value) and not owner.result.uses:
-            Rewriter.erase_op(owner)
+            erase_op(owner)
             del owner.properties["value"]  # the op is in a cycle, and may linger

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import StringAttr
 
 from irkit.dialects import dispatch
 from irkit.dialects.core.limits import require_memory
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import position_of
 from irkit.interpreters.engine import blas
 from irkit.interpreters.engine.algorithms.base import Algorithm, Reference
@@ -63,7 +64,7 @@ class Tuner:
 
     @blas.on_one_thread
     def _seconds(self, kernel: dispatch.KernelOp, name: str, constants: list[bool]) -> float:
-        trial = kernel.clone()
+        trial = clone(kernel)
         trial.algorithm = StringAttr(name)
         plan = KernelPlan(trial, is_shared=True)
         sizes = (buffer_of(value).size for value in (*trial.body.block.args, *plan.body.results))

@@ -33,6 +33,7 @@ from irkit.dialects.core.source_lines import seen_from
 from irkit.dialects.core.symbols import Symbols
 from irkit.dialects.core.syntax import op_name
 from irkit.dialects.core.tensors import broadcast_together, dtype_of, element_of, shape_of
+from irkit.dialects.core.uses import operands_of
 from irkit.dialects.core.walk import captured_values, walk
 from irkit.dialects.interfaces import (
     CallOpInterface,
@@ -206,7 +207,10 @@ class Frame:
         return list(arguments)
 
     def _execute(self, op: Operation) -> Generator[Work, list[Value], Step]:
-        operands, memory = [self.values[value] for value in op.operands], self.interpreter.memory
+        operands, memory = (
+            [self.values[value] for value in operands_of(op)],
+            self.interpreter.memory,
+        )
         require_time_at(op)
         allocates = memory.admit(op, operands)
         try:
@@ -331,7 +335,7 @@ class Body:
         arrays = tuple(broadcast_together(arrays))
         shape, block = arrays[0].shape, self.region.block
         if self.frame.interpreter.is_pointwise(block):
-            return [np.broadcast_to(result, shape) for result in self(*arrays)]
+            return [r if r.shape == shape else np.broadcast_to(r, shape) for r in self(*arrays)]
         if not isinstance(block.args[0].type, TensorType):
             from irkit.interpreters.reference.vectorized import map_region  # it builds on this file
 

@@ -20,6 +20,7 @@ from irkit.debug.comparison import Comparison
 from irkit.debug.result import Result
 from irkit.dialects.core.diagnostics import Diagnostic, handled_by, note
 from irkit.dialects.core.errors import UsageError
+from irkit.dialects.core.operation import clone
 from irkit.display.progress import progress
 from irkit.pipeline import run_passes
 from irkit.program import Program, from_source
@@ -129,7 +130,7 @@ class _Job:
                 run_passes(shared, program.context, program.module)
             if own := passes[len(shared) :]:
                 if second is None and not (options.f64 or options.against or options.backend):
-                    second = Program(first.module.clone(), context=first.context)
+                    second = Program(clone(first.module), context=first.context)
                 last = second or first
                 run_passes(own, last.context, last.module)
         comparison = Comparison(

@@ -84,4 +84,6 @@ class Comparison:
             return against_saved(run, files, request.judge)
         if self.f64:
             return against_f64(run, request.judge)
-        return between_engines(run, context, self.pipeline, request.judge)
+        return between_engines(
+            run, context, self.pipeline, request.judge, wants_pairs=self.wants_pairs
+        )

@@ -1,6 +1,7 @@
 """The fast engine against the reference interpreter."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 from xdsl.context import Context
@@ -28,14 +29,23 @@ from irkit.interpreters.reference import Step
 from irkit.transforms.compile import Compile
 
 
-class _Measurer(Observer):
-    def __init__(self, graph: RunGraph, judge: Judge) -> None:
-        self.differences = Differences(graph, lambda ours, fast: judge.measure(fast, ours))
-        self.effects, self._judge = Effects(), judge
-        self._visits = Counter[SSAValue]()
+class _Collector(Observer):
+    def __init__(self) -> None:
+        self.effects = Effects()
 
     def after(self, step: Step) -> None:
         self.effects.add(step)
+
+
+class _Measurer(_Collector):
+    def __init__(self, graph: RunGraph, judge: Judge) -> None:
+        super().__init__()
+        self.differences = Differences(graph, lambda ours, fast: judge.measure(fast, ours))
+        self._judge = judge
+        self._visits = Counter[SSAValue]()
+
+    def after(self, step: Step) -> None:
+        super().after(step)
         for value, array in step.values.items():
             self.differences.add((value, self._visits[value]), array)
             self._visits[value] += 1
@@ -46,7 +56,9 @@ class _Measurer(Observer):
 
 
 @reduced_gc()
-def between_engines(run: Run, context: Context, pipeline: Compile, judge: Judge) -> Result:
+def between_engines(
+    run: Run, context: Context, pipeline: Compile, judge: Judge, *, wants_pairs: bool = False
+) -> Result:
     """First the passes are judged, by the lowered IR on the interpreter, and then the engine."""
     # An algorithm such as Winograd's rounds more than the plain sum does.
     judge = replace(judge, tightens=False)
@@ -60,10 +72,17 @@ def between_engines(run: Run, context: Context, pipeline: Compile, judge: Judge)
             " irkit-opt -p compile --verify-numerics names the pass"
         )
         return of_passes
+    fast = mismatch = None
+    if not (of_passes or wants_pairs):
+        # What each launch gives is needed only to explain a difference, and takes a run to learn.
+        with suppress(CheckError):
+            fast = _on_the_engine(lowered, pipeline.threads, _Collector())
+            if (mismatch := disagreement(run, fast, judge)) is None:
+                return Result([], f"the engines agree: {describe_agreement(run, fast)}")
     graph = lowered.record(RunGraph(enters_launches=False))
     measurer = _Measurer(graph, judge)
     try:
-        fast = _on_the_engine(lowered, pipeline.threads, measurer)
+        measured = _on_the_engine(lowered, pipeline.threads, measurer)
     except CheckError as error:
         # It ends the run, so the outputs are unknown, but not what led there.
         pairs = measurer.pairs()
@@ -77,7 +96,8 @@ def between_engines(run: Run, context: Context, pipeline: Compile, judge: Judge)
             raise
         finding = _with_algorithm(found_at(first, "a check fails"))
         return Result(list(pairs.values()), f"on the fast engine, {error.message}", finding)
-    mismatch, pairs = disagreement(run, fast, judge), measurer.pairs()
+    fast = fast or measured  # a difference counts even if it does not show a second time
+    mismatch, pairs = mismatch or disagreement(run, fast, judge), measurer.pairs()
     if mismatch is None:
         return Result(list(pairs.values()), f"the engines agree: {describe_agreement(run, fast)}")
     if mismatch.verdict == "incomplete":
@@ -110,6 +130,6 @@ def _with_algorithm(finding: Finding) -> Finding:
     return finding
 
 
-def _on_the_engine(lowered: Run, threads: int | None, measurer: _Measurer) -> Run:
-    results = ObservedEngine(lowered.function, threads).call(lowered.arguments, measurer)
-    return lowered.with_outputs(outputs_of(lowered.function, results, measurer.effects))
+def _on_the_engine(lowered: Run, threads: int | None, observer: _Collector) -> Run:
+    results = ObservedEngine(lowered.function, threads).call(lowered.arguments, observer)
+    return lowered.with_outputs(outputs_of(lowered.function, results, observer.effects))

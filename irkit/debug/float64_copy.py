@@ -13,6 +13,7 @@ from xdsl.traits import ConstantLike, IsTerminator, MemoryAllocEffect
 from irkit.debug.watching import is_check
 from irkit.dialects import hlo
 from irkit.dialects.core.elements import DType, has_dtype
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import retype
 from irkit.dialects.core.tensors import dtype_of, element_of, shape_of, tensor_type
 from irkit.dialects.core.uses import replace_uses, set_operand
@@ -55,7 +56,7 @@ class Float64Copy:
 def in_f64(function: func.FuncOp, narrowest: DType | None = None) -> Float64Copy:
     """A convert to a type that is narrower than `narrowest` stays what it is."""
     module, copies = module_of(function), dict[SSAValue, SSAValue]()
-    copy = module.clone(copies)
+    copy = clone(module, copies)
     ops = list(copy.walk())
     entry = ops[list(module.walk()).index(function)]
     assert isinstance(entry, func.FuncOp)

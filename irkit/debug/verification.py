@@ -19,6 +19,7 @@ from irkit.dialects.core.diagnostics import note, warn
 from irkit.dialects.core.elements import element_type
 from irkit.dialects.core.errors import CheckError, Error, UnsupportedError, first_few, plural
 from irkit.dialects.core.limits import LimitError
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import position_of
 from irkit.dialects.core.structure import region_key
 from irkit.dialects.entry import functions, public_functions, select_function
@@ -71,7 +72,7 @@ class Verifier:
         reproducer: Reproducer | None = None,
     ) -> None:
         self._request, self._reproducer = request, reproducer
-        self._module = program.module.clone()
+        self._module = clone(program.module)
         self._subjects: dict[str, _Subject] = {}
         self._obstacle: Error | None = None
         self._rounding: Error | None = None
@@ -95,7 +96,7 @@ class Verifier:
     def check(self, step: ModulePass, module: ModuleOp) -> None:
         """Call it after each pass."""
         is_changed = region_key(module.body) != region_key(self._module.body)
-        self._module = module.clone() if is_changed else self._module
+        self._module = clone(module) if is_changed else self._module
         defined = functions(self._module)
         if isinstance(step, RandomizeConstants):
             note(

@@ -1,12 +1,15 @@
 """HTML and SVG in which all text is escaped, unless it is `Markup` already."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from markupsafe import Markup, escape
 
 from irkit.dialects.core.errors import printable
 
 _VOID = ("br", "input", "meta", "link")
+_PLAIN = re.compile(r"[\w %#:,.=()/-]*+", re.ASCII)
 
 
 def tag(name: str, /, *children: object, **attributes: object) -> Markup:
@@ -14,14 +17,20 @@ def tag(name: str, /, *children: object, **attributes: object) -> Markup:
 
     Children may be nested in lists or generators. None is left out, and so is a False attribute.
     """
-    element, *classes = name.split(".")
-    opening = [element]
-    for key, value in {"class": " ".join(filter(None, classes)) or None, **attributes}.items():
+    opening, closing = _ends(name)
+    for key, value in attributes.items():
         if value is not None and value is not False:
             shown = "" if value is True else f'="{_text(value)}"'
-            opening.append(key.replace("_", "-") + shown)
-    closing = "" if element in _VOID else f"{_html(children)}</{element}>"
-    return Markup(f"<{' '.join(opening)}>{closing}")
+            opening += f" {key.replace('_', '-')}{shown}"
+    return Markup(f"{opening}>{closing and _html(children)}{closing}")
+
+
+@lru_cache(1024)
+def _ends(name: str) -> tuple[str, str]:
+    element, *classes = name.split(".")
+    listed = " ".join(filter(None, classes))
+    opening = f'<{element} class="{_text(listed)}"' if listed else f"<{element}"
+    return opening, "" if element in _VOID else f"</{element}>"
 
 
 def joined(child: object) -> Markup:
@@ -31,13 +40,19 @@ def joined(child: object) -> Markup:
 def _html(child: object) -> str:
     if isinstance(child, Markup):
         return child
-    if isinstance(child, str | int | float) or not isinstance(child, Iterable):
-        return "" if child is None else _text(child)
-    return "".join(map(_html, child))
+    if isinstance(child, str):
+        return _escaped(child)
+    if isinstance(child, (tuple, list, Iterable)):
+        return "".join(map(_html, child))
+    return "" if child is None else _text(child)
 
 
 def _text(value: object) -> str:
     """Floats are coordinates, for which two decimals are plenty."""
     if isinstance(value, float):
         return f"{value:.2f}".rstrip("0").rstrip(".")
-    return escape(printable(str(value)))
+    return _escaped(str(value))
+
+
+def _escaped(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else escape(printable(text))

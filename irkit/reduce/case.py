@@ -13,6 +13,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from irkit.dialects.core.elements import Array
 from irkit.dialects.core.errors import Error
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.symbols import referenced_names, symbol_name
 from irkit.dialects.core.walk import walk
 from irkit.dialects.dispatch.buffers import is_buffer
@@ -94,7 +95,7 @@ class Case:
 class Draft:
     def __init__(self, case: Case) -> None:
         program = case.program
-        self.module = program.module.clone()
+        self.module = clone(program.module)
         self.is_pinned = case.is_pinned
         self.referenced = set(referenced_names(self.module))
         copy = Program(self.module, syntax=program.syntax, context=program.context)

@@ -21,6 +21,7 @@ from irkit.debug.verification import Request, Verifier
 from irkit.dialects.core.diagnostics import Diagnostic, handled_by
 from irkit.dialects.core.errors import CheckError, Error, UsageError, clip
 from irkit.dialects.core.limits import LimitError, limited
+from irkit.dialects.core.operation import clone
 from irkit.pipeline import run_passes
 from irkit.reduce.case import Case
 from irkit.reduce.processes import ProcessDied, run_command, run_forked
@@ -117,7 +118,7 @@ def changes_result(passes: Sequence[ModulePass], judge: Judge) -> Test:
 
     def check(case: Case) -> Outcome:
         module, request = (
-            case.program.module.clone(),
+            clone(case.program.module),
             Request(case.function, case.inputs, case.seed, judge),
         )
         verifier = Verifier(case.program, passes, request)

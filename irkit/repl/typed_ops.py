@@ -10,6 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects.core.elements import Array
 from irkit.dialects.core.errors import Error, Position, suggestion
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import Origin, origin_of, set_origin, written_name
 from irkit.dialects.core.symbols import UniqueNames, symbol_name
 from irkit.dialects.entry import functions
@@ -66,7 +67,7 @@ class Fragment:
 
     def with_symbols(self) -> ModuleOp:
         """The program with these functions and variables, in place of any of their names."""
-        module = self._program.module.clone()
+        module = clone(self._program.module)
         existing = {symbol_name(op): op for op in module.ops if symbol_name(op)}
         for op in self._ops:
             for new in (
@@ -80,7 +81,7 @@ class Fragment:
 
     def appended(self) -> ModuleOp:
         """The program with these ops added. Its function returns the values that nothing uses."""
-        module = self._program.module.clone()
+        module = clone(self._program.module)
         function = functions(module)[SCRATCH]
         block, names = function.body.block, name_values(function)
         known = {f"%{names[result]}": result for op in block.ops for result in op.results}
@@ -100,7 +101,7 @@ class Fragment:
 
     def as_function(self, values: Trace) -> tuple[func.FuncOp, list[Array]]:
         """These ops as a function beside the program's own, and the values to call it with."""
-        module = self._program.module.clone()
+        module = clone(self._program.module)
         block = Block(self._ops, arg_types=[used.type for used in self._free.values()])
         inputs: list[Array] = []
         for (key, used), argument in zip(self._free.items(), block.args, strict=True):

@@ -17,6 +17,7 @@ from irkit.dialects.analysis.graph import Graph, Node
 from irkit.dialects.analysis.signature import external_type
 from irkit.dialects.core.diagnostics import Diagnostic, warn
 from irkit.dialects.core.errors import Error, Position, plural
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import origin_of
 from irkit.dialects.core.structure import region_key
 from irkit.dialects.core.symbols import Symbols
@@ -137,7 +138,7 @@ def _tally(names: Iterable[str]) -> dict[str, int]:
 class _Analyser:
     def __init__(self, program: Program, request: Request, *, is_detailed: bool) -> None:
         self._request, self._context = request, program.context
-        self._module = program.module.clone()
+        self._module = clone(program.module)
         self._name = sole_entry(self._module, request.function).sym_name.data
         self._report = schema.Report(
             file=request.file, function=self._name, stage=_stage(self._module)
@@ -206,7 +207,7 @@ class _Analyser:
 
     def _attempt(self, passes: Sequence[ModulePass], consequence: str) -> bool:
         """A report is most wanted of a program that gives trouble, so a failure is only noted."""
-        before = self._module.clone()
+        before = clone(self._module)
         try:
             self._run(passes)
         except Error as error:

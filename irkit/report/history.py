@@ -9,6 +9,8 @@ from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 
 from irkit.dialects.core.diagnostics import Diagnostic, handled_by
+from irkit.dialects.core.uses import operands_of
+from irkit.dialects.core.walk import walk
 from irkit.pipeline import run_passes
 from irkit.report import schema
 from irkit.report.listings import Lister
@@ -50,8 +52,8 @@ class History:
             self._show(diagnostic)
 
     def _record(self, stage: ModulePass, module: ModuleOp, seconds: float) -> None:
-        state, counts, before = _state(module), _counts(module), self._counts
-        changed = state != self._state
+        changed, before = (state := _state(module)) != self._state, self._counts
+        counts = _counts(module) if changed else before
         deltas = {name: counts[name] - before[name] for name in sorted(before | counts)}
         changes = sorted(deltas.items(), key=lambda change: -abs(change[1]))
         self.passes.append(
@@ -70,28 +72,30 @@ class History:
         self._state, self._counts, self._pending = state, counts, []
 
 
-def _state(module: ModuleOp) -> list[object]:
+def _state(module: ModuleOp) -> list[int]:
     """Equal only if nothing has changed. It holds no attribute, so that old weights can go."""
-    return [
-        hash(
-            (
-                op,
-                *op.operands,
-                *op.result_types,
-                *map(_mark, (op.properties | op.attributes).values()),
-            )
-        )
-        for op in module.walk()
-    ]
+    marks: dict[int, int] = {}
+    state: list[int] = []
+    for op in walk(module):
+        parts = [id(op), *map(id, operands_of(op))]
+        for attribute in (*op.result_types, *op.properties.values(), *op.attributes.values()):
+            if (mark := marks.get(id(attribute))) is None:
+                mark = marks[id(attribute)] = _mark(attribute)
+            parts.append(mark)
+        state.append(hash(tuple(parts)))
+    return state
 
 
-def _mark(attribute: Attribute) -> object:
+def _mark(attribute: Attribute) -> int:
     """Weights would take long to hash."""
-    return id(attribute) if isinstance(attribute, DenseIntOrFPElementsAttr) else attribute
+    return id(attribute) if isinstance(attribute, DenseIntOrFPElementsAttr) else hash(attribute)
 
 
 def _counts(module: ModuleOp) -> Counter[str]:
-    return Counter(op.name.removeprefix("stablehlo.") for op in module.body.walk())
+    counts = Counter[str]()
+    for kind, count in Counter(map(type, walk(module)[1:])).items():
+        counts[kind.name.removeprefix("stablehlo.")] += count
+    return counts
 
 
 def _line(diagnostic: Diagnostic) -> int:

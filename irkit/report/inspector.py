@@ -12,6 +12,7 @@ from irkit.report.analysis import Analysis
 from irkit.report.widgets import label, swatch
 
 _COSTLIEST = 12
+_EMPTY = tag("div")
 
 
 def inspector(analysis: Analysis, costs: Sequence[float], basis: str) -> Markup:
@@ -107,7 +108,7 @@ def _facts(
 
 def _part(title: str, body: object, style: str = "") -> Markup | None:
     content = tag("div", body)
-    return None if content == tag("div") else tag(f"div.part.{style}", tag("h3", title), content)
+    return None if content == _EMPTY else tag(f"div.part.{style}", tag("h3", title), content)
 
 
 def _tensors(tensors: Sequence[schema.Tensor]) -> list[Markup]:

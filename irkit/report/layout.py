@@ -119,6 +119,8 @@ class _Layered:
     def _barycenter(self, node: int, neighbours: list[int], xs: list[float]) -> float:
         if node in self._path:
             return 0.0
+        if len(neighbours) == 1:
+            return xs[neighbours[0]]
         alike = [
             other for other in neighbours if bool(self.widths[other]) == bool(self.widths[node])
         ]

@@ -3,14 +3,16 @@
 import io
 import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from irkit.dialects.core.errors import clip
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import Origin, origin_of, set_origin, update_origin
 from irkit.dialects.interfaces import Body, StoredValueOpInterface, get_trait
+from irkit.dialects.text.line_forms import LineForms
 from irkit.dialects.text.names import Namer
 from irkit.dialects.text.printer import SpellingPrinter
 
@@ -24,9 +26,9 @@ class _Printer(SpellingPrinter):
     def print_op(self, op: Operation) -> None:
         before = self.elided
         super().print_op(op)
-        holder = get_trait(op, StoredValueOpInterface)
+        holder = get_trait(op, StoredValueOpInterface) if self.elided > before else None
         value = holder and holder.stored_value
-        if self.elided > before and isinstance(value, DenseIntOrFPElementsAttr):
+        if isinstance(value, DenseIntOrFPElementsAttr):
             # The hash of a large buffer is its CRC, which it computes once.
             data = value.data.data
             self.print_string(_comment(zlib.crc32(data) if isinstance(data, bytes) else hash(data)))
@@ -47,6 +49,9 @@ class Lister:
     syntax: str
     elide_above: int
     namer: Namer
+    _forms: LineForms = field(default_factory=dict)
+    _kernels: dict[Operation, Operation] = field(default_factory=dict)
+    """A copy of each, to be named anew for each launch."""
 
     def module(self, module: ModuleOp) -> list[str]:
         return self._lines(module, self.namer.name_values(module))
@@ -55,19 +60,20 @@ class Lister:
         """The op, and then the kernel that it launches."""
         listings = [self._lines(op, names)]
         if body and (callee := body.region.parent) and callee is not op:
-            kernel = _with_own_names(callee, body, names)
+            if (kernel := self._kernels.get(callee)) is None:
+                kernel = self._kernels[callee] = clone(callee)
+            _rename(kernel, body, names)
             listings.append(self._lines(kernel, self.namer.name_values(kernel)))
         return "\n\n".join(map("\n".join, listings))
 
     def _lines(self, op: Operation, names: dict[SSAValue, str]) -> list[str]:
         stream = io.StringIO()
-        _Printer(stream, self.syntax, names, self.elide_above).print_op(op)
+        _Printer(stream, self.syntax, names, self.elide_above, self._forms).print_op(op)
         return list(map(_clipped, _LOCATION.sub("", stream.getvalue()).split("\n")))
 
 
-def _with_own_names(callee: Operation, body: Body, names: dict[SSAValue, str]) -> Operation:
-    """A kernel has the names of its first launch. This copy has those of the given one."""
-    kernel = callee.clone()
+def _rename(kernel: Operation, body: Body, names: dict[SSAValue, str]) -> None:
+    """A kernel has the names of its first launch. Its copy gets those of the given one."""
     blocks = kernel.regions[0].blocks
     ops = [op for block in blocks for op in block.ops]
     own = origin_of(body.op).body
@@ -80,4 +86,3 @@ def _with_own_names(callee: Operation, body: Body, names: dict[SSAValue, str]) -
     for result, value in zip(ops[-1].operands, body.outputs, strict=False):
         if isinstance(op := result.owner, Operation) and len(op.results) == 1:
             update_origin(op, names=(names[value].replace("#", "_"),))
-    return kernel

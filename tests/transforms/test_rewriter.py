@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from xdsl.dialects.builtin import f16, f32, i32
-from xdsl.ir import Block, Dialect, OpOperands, Region
+from xdsl.ir import Block, Dialect, OpOperands, Region, SSAValues
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import Pure
@@ -11,6 +11,7 @@ from xdsl.traits import Pure
 import irkit
 from builder import count
 from irkit.dialects import hlo
+from irkit.dialects.core import uses
 from irkit.dialects.core.diagnostics import handled_by
 from irkit.dialects.core.provenance import position_of
 from irkit.dialects.interfaces import AggregatedOpInterface, Elementwise
@@ -250,6 +251,7 @@ def test_no_pass_copies_a_wide_ops_operands_for_each_that_it_replaces(passes, mo
     monkeypatch.setattr(
         OpOperands, "__setitem__", lambda s, *a: (copied.append(len(s)), original(s, *a))
     )
+    monkeypatch.setattr(uses, "SSAValues", lambda new: copied.append(len(new)) or SSAValues(new))
     program.apply(passes)
     assert 0 < sum(copied) < 20 * len(values)
 

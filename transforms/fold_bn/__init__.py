@@ -25,6 +25,7 @@ from irkit.dialects import flow, hlo
 from irkit.dialects.analysis.dataflow import function_call
 from irkit.dialects.core.diagnostics import handled_by, remark, warn
 from irkit.dialects.core.elements import Array, narrow
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import fuse_locations, position_of
 from irkit.dialects.core.symbols import referenced_names, symbol_name
 from irkit.dialects.core.tensors import compact, dtype_of, element_of, shape_of, tensor_type
@@ -106,7 +107,7 @@ def _find_through_calls(
     has_layers = any(get_trait(op, ContractionOpInterface) for op in ops) and any(map(scales, ops))
     if not any(inlined_decomposition(op) or (has_layers and function_call(op)) for op in ops):
         return chains, refusals
-    trial = module.clone()
+    trial = clone(module)
     with handled_by(lambda diagnostic: None):
         Inline().apply(ctx, trial)
         inlined, refusals = _find(trial)

@@ -18,6 +18,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import flow
+from irkit.dialects.core.operation import insert_before
 from irkit.dialects.core.provenance import inherit_location, update_origin
 from irkit.dialects.core.tensors import size_of
 from irkit.dialects.core.uses import replace_uses
@@ -56,5 +57,5 @@ def _build(group: Group, workloads: dict[int, arith.ConstantOp]) -> flow.Dispatc
     anchor = group.anchor
     stand_in(region, root.results, anchor if anchor and anchor in group.closed else root)
     update_origin(region, not_fused_because=group.not_fused_because)
-    Rewriter.insert_op(region, InsertPoint.before(root))
+    insert_before(root, region)
     return region

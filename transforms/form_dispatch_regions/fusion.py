@@ -16,7 +16,8 @@ from irkit.dialects import hlo
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.syntax import op_name
 from irkit.dialects.core.tensors import is_static, shape_of
-from irkit.dialects.core.walk import captured_values
+from irkit.dialects.core.uses import operands_of, uses_of
+from irkit.dialects.core.walk import captured_values, ops_of
 from irkit.dialects.hlo import Fusion
 from irkit.dialects.interfaces import Elementwise, QuantizedOpInterface, StorageCastLike, get_trait
 from irkit.interpreters.engine.views import VIEW_OPS, only_changes_unit_axes
@@ -93,7 +94,7 @@ def _name(op: Operation) -> str:
 
 def fuse(block: Block) -> list[Group]:
     """Every op that can run in a kernel is in a group. Views and splats may be in several."""
-    roles = {op: role for op in block.ops if (role := _role(op))}
+    roles = {op: role for op in ops_of(block) if (role := _role(op))}
     users = {op: _users(op, block) for op in roles}
     anchors, depths = _anchors(roles, users), _view_depths(roles)
     groups: list[Group] = []
@@ -150,8 +151,8 @@ def _why_it_escapes(
 
 
 def _users(op: Operation, block: Block) -> list[Operation]:
-    users = (use.operation for result in op.results for use in result.uses)
-    return [block.find_ancestor_op_in_block(user) or user for user in users]
+    users = [use.operation for result in op.results for use in uses_of(result)]
+    return [u if u.parent is block else block.find_ancestor_op_in_block(u) or u for u in users]
 
 
 def _role(op: Operation) -> _Role | None:
@@ -159,7 +160,7 @@ def _role(op: Operation) -> _Role | None:
         return None
     if get_trait(op, QuantizedOpInterface):
         return remark("not dispatched: it is quantized; run expand-quantization first", op)
-    if not all(map(is_static, (*op.operands, *op.results))):
+    if not all(map(is_static, (*operands_of(op), *op.results))):
         return remark("not dispatched: its shapes are dynamic, or its elements no numbers", op)
     if captured_values(op) or not is_side_effect_free(op):
         return remark("not dispatched: its region has effects, or uses values from around it", op)
@@ -181,7 +182,7 @@ def _anchors(
     anchors: dict[Operation, Operation] = {}
     passed_on: dict[object, Operation] = {}
     for op, role in roles.items():
-        sources = [passed_on[value.owner] for value in op.operands if value.owner in passed_on]
+        sources = [passed_on[value.owner] for value in operands_of(op) if value.owner in passed_on]
         if role is _Role.ANCHOR or (role is _Role.ELEMENTWISE and sources):
             anchors[op] = op if role is _Role.ANCHOR else max(sources, key=order.__getitem__)
             if all(roles.get(user) is _Role.ELEMENTWISE for user in users[op]):
@@ -192,7 +193,9 @@ def _anchors(
 def _view_depths(roles: dict[Operation, _Role]) -> dict[object, int]:
     depths: dict[object, int] = {}
     for op in (op for op, role in roles.items() if role is _Role.VIEW):
-        depths[op] = 1 + sum(depths.get(value.owner, 0) for value in op.operands) % _LONGEST_VIEW
+        depths[op] = (
+            1 + sum(depths.get(value.owner, 0) for value in operands_of(op)) % _LONGEST_VIEW
+        )
     return depths
 
 

@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue, Use
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import dispatch, hlo
+from irkit.dialects.core.operation import insert_before
 from irkit.dialects.core.provenance import (
     inherit_location,
     origin_of,
@@ -138,7 +139,7 @@ class _Emitter:
         names = dict[Operation, SSAValue](zip(outs, op.results, strict=True))
         for part in (*outs, *spare, new):
             inherit_location(part, op, named_as=names.get(part))
-        Rewriter.insert_op([*outs, *spare, new], InsertPoint.before(op))
+        insert_before(op, *outs, *spare, new)
         for result, view in zip(op.results, views, strict=True):
             self._read_for_host(result, view, op, InsertPoint.before(op))
         replace_op(op, views)

@@ -11,6 +11,7 @@ from irkit.dialects import hlo
 from irkit.dialects.analysis.dataflow import function_calls
 from irkit.dialects.chlo import dynamic_calls
 from irkit.dialects.core.limits import current_limits
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.symbols import Symbols, UniqueNames, symbol_name
 from irkit.dialects.core.walk import walk
 from irkit.transforms.refine_shapes.types import is_dynamic
@@ -60,7 +61,7 @@ class Callees:
         return found
 
     def copy(self, function: func.FuncOp) -> func.FuncOp:
-        copy = function.clone()
+        copy = clone(function)
         self.spare_ops -= len(walk(copy))
         copy.sym_name = StringAttr(self._names.claim(function.sym_name.data))
         copy.sym_visibility = StringAttr("private")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from inspect import isclass
 from itertools import starmap
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,7 @@ from irkit.dialects.core.tensors import (
     shape_of,
     tensor_type,
 )
-from irkit.dialects.core.uses import replace_uses
+from irkit.dialects.core.uses import operands_of, replace_uses
 from irkit.dialects.interfaces import Elementwise, InferTypeOpInterface
 from irkit.transforms.rewrite.constants import constant
 from irkit.transforms.rewrite.inference import as_array, declared_types, infer_results
@@ -54,7 +54,7 @@ def whole(value: SSAValue) -> Grid:
 
 
 def has_static_shapes(op: Operation) -> bool:
-    return all(map(is_static, (*op.operands, *op.results)))
+    return all(map(is_static, (*operands_of(op), *op.results)))
 
 
 class Builder:
@@ -63,11 +63,17 @@ class Builder:
     options: Any = None
     """In a pattern, the pass."""
 
-    def __init__(self, root: Operation | None, point: InsertPoint | None = None) -> None:
+    def __init__(
+        self,
+        root: Operation | None,
+        point: InsertPoint | None = None,
+        *,
+        symbols: Symbols | None = None,
+    ) -> None:
         self.root: Any = root
         self.made: dict[Operation, None] = {}
-        self.symbols = Symbols()
-        self._point = point or InsertPoint.before(self.root)
+        self.symbols = symbols or Symbols()
+        self._point = point
         self._sizes: dict[SSAValue, SSAValue] = {}
 
     def refuse(self, reason: str, op: Operation | None = None) -> None:
@@ -81,7 +87,7 @@ class Builder:
     def insert(self, op: OpT) -> OpT:
         if self.root is not None:
             inherit_location(op, self.root)
-        Rewriter.insert_op(op, self._point)
+        Rewriter.insert_op(op, self._point or InsertPoint.before(cast(Operation, self.root)))
         self.made[op] = None
         return op
 

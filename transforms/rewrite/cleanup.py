@@ -1,14 +1,18 @@
 """Removing what a rewrite has left unused."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, TypeGuard
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.rewriter import Rewriter
-from xdsl.transforms.dead_code_elimination import is_trivially_dead
+from xdsl.traits import IsTerminator, MemoryEffect, NoMemoryEffect, SymbolOpInterface
+from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
 
 from irkit.dialects import dispatch, hal
+from irkit.dialects.core.operation import erase_op
 from irkit.dialects.core.symbols import is_private, named_by, referenced_names, symbol_name
+from irkit.dialects.core.uses import operands_of
 from irkit.dialects.core.walk import walk
 
 
@@ -17,11 +21,28 @@ def erase_dead(candidates: Iterable[object]) -> list[Operation]:
     pending, erased = list(candidates), []
     while pending:
         op = pending.pop()
-        if isinstance(op, Operation) and op.parent is not None and is_trivially_dead(op):
-            pending += [operand.owner for inner in walk(op) for operand in inner.operands]
-            Rewriter.erase_op(op)
+        if is_dead(op):
+            pending += [operand.owner for inner in walk(op) for operand in operands_of(inner)]
+            erase_op(op)
             erased.append(op)
     return erased
+
+
+def is_dead(op: Any) -> TypeGuard[Operation]:
+    """Whether it is an op in a block, with no effect and no result that is used."""
+    if (results := getattr(op, "results", None)) is None or op.parent is None:
+        return False
+    for result in results:
+        if result.first_use is not None:
+            return False
+    return _has_results_alone(type(op)) or would_be_trivially_dead(op)
+
+
+@cache
+def _has_results_alone(op_type: type[Operation]) -> bool:
+    effects = op_type.get_traits_of_type(MemoryEffect)
+    is_pure = bool(effects) and all(isinstance(effect, NoMemoryEffect) for effect in effects)
+    return is_pure and not any(map(op_type.has_trait, (IsTerminator, SymbolOpInterface)))
 
 
 def is_internal(op: Operation) -> bool:
@@ -46,4 +67,4 @@ def erase_unused_symbols(module: ModuleOp, may_go: Callable[[Operation], bool]) 
             names = referenced_names(pending.pop())
             pending += [unused.pop(name) for name in names if name in unused]
         for op in unused.values():
-            Rewriter.erase_op(op)
+            erase_op(op)

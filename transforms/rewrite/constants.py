@@ -5,7 +5,6 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from irkit.dialects import hlo
 from irkit.dialects.core.elements import Array
 from irkit.dialects.core.tensors import (
-    compact,
     from_numpy,
     is_present,
     is_splat,
@@ -43,13 +42,10 @@ def unbroadcast(value: SSAValue) -> SSAValue:
 def splat_of(value: SSAValue) -> Array | None:
     """The one element of a splat constant, which may stand behind broadcasts."""
     owner = unbroadcast(value).owner
-    if (
-        isinstance(owner, hlo.ConstantOp)
-        and is_splat(owner.value)
-        and constant_of(owner.result) is not None
-    ):
-        return compact(to_numpy(owner.value)).reshape(())
-    return None
+    if not isinstance(owner, hlo.ConstantOp) or not is_splat(owner.value):
+        return None
+    array = constant_of(owner.result)
+    return None if array is None else array[(*(0,) * array.ndim, ...)]
 
 
 def constant(array: Array, type: Attribute) -> hlo.ConstantOp:

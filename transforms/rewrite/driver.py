@@ -3,27 +3,28 @@
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import repeat
 from typing import Any, ClassVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpTrait, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.utils.worklist import Worklist
 
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.errors import Error, clip, describe_failure, plural
 from irkit.dialects.core.provenance import inherit_location, origin_of, position_of
 from irkit.dialects.core.symbols import Symbols
 from irkit.dialects.core.tensors import element_of
-from irkit.dialects.core.uses import replace_uses
+from irkit.dialects.core.uses import operands_of, replace_uses, uses_of
 from irkit.dialects.core.walk import walk
 from irkit.dialects.hlo.base import compatible
+from irkit.dialects.interfaces import may_have
 from irkit.transforms.rewrite.building import Builder
-from irkit.transforms.rewrite.cleanup import erase_dead
+from irkit.transforms.rewrite.cleanup import erase_dead, is_dead
 from irkit.transforms.rewrite.matchers import Capture, Op
 from irkit.transforms.rewrite.positions import stand_in
 
@@ -35,6 +36,17 @@ _SPARE_REWRITES = 200
 class Pattern:
     roots: tuple[Op, ...]
     function: Callable[..., Any]
+
+
+@dataclass
+class ForOpsWith(RewritePattern):
+    """A pattern of xDSL's, which the driver tries only on the ops that have this trait."""
+
+    trait: type[OpTrait]
+    inner: RewritePattern
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        self.inner.match_and_rewrite(op, rewriter)
 
 
 def pattern(*roots: Op | type) -> Callable[[Callable[..., Any]], Pattern]:
@@ -75,13 +87,18 @@ class PatternPass(ModulePass):
 
 
 def apply_patterns(
-    step: PatternPass, module: ModuleOp, patterns: Sequence[Pattern | RewritePattern]
+    step: PatternPass,
+    module: ModuleOp,
+    patterns: Sequence[Pattern | RewritePattern],
+    *,
+    erases_dead: bool = False,
 ) -> None:
+    """With `erases_dead`, also of the ops that were dead before any rewrite."""
     kinds = Pattern | RewritePattern
     if not isinstance(patterns, Sequence) or not all(isinstance(p, kinds) for p in patterns):
         what = "a tuple of functions under @pattern and instances of RewritePattern"
         raise Error(f"the patterns of {step.name} must be {what}")
-    _Driver(step, module, patterns).run()
+    _Driver(step, module, patterns).run(erases_dead=erases_dead)
 
 
 class _Rewriter(PatternRewriter):
@@ -91,7 +108,7 @@ class _Rewriter(PatternRewriter):
         if to_value is None or to_value is from_value:
             super().replace_all_uses_with(from_value, to_value, safe_erase)
             return
-        users = [use.operation for use in from_value.uses]
+        users = [use.operation for use in uses_of(from_value)]
         replace_uses(from_value, to_value)
         for user in users:
             self.notify_op_modified(user)
@@ -112,9 +129,9 @@ class _Driver:
     def __init__(
         self, step: PatternPass, module: ModuleOp, patterns: Sequence[Pattern | RewritePattern]
     ) -> None:
-        self._step, self._module, self._patterns = step, module, patterns
-        self._by_root: dict[type, list[Pattern | RewritePattern]] = {}
-        self._symbols, self._worklist = Symbols(), Worklist[Operation]()
+        self._step, self._module = step, module
+        self._candidates = cache(partial(_candidates, patterns))
+        self._symbols, self._worklist = Symbols(), dict[Operation, None]()
         self._refusals: dict[tuple[Operation, int], tuple[str, Operation]] = {}
         self._depths: dict[Operation, int] = {}
         """How many rewrites, each of the last one's result, have led to an op."""
@@ -128,35 +145,27 @@ class _Driver:
         rewriter.operation_replacement_handler.append(self._replaced)
         rewriter.operation_removal_handler.append(self._removed)
 
-    def run(self) -> None:
-        while self._sweep() and self._step.greedy:
+    def run(self, *, erases_dead: bool) -> None:
+        while self._sweep(erases_dead=erases_dead) and self._step.greedy:
             pass
         for reason, op in self._refusals.values():
             if op.parent is not None:
                 remark(reason, op)
 
-    def _sweep(self) -> bool:
+    def _sweep(self, *, erases_dead: bool) -> bool:
         ops, changed = list(self._step.roots(self._module)), False
-        self._most = self._most or _SPARE_REWRITES + sum(1 + len(op.operands) for op in ops)
-        for op in reversed(ops):
-            self._worklist.push(op)
+        self._most = self._most or _SPARE_REWRITES + len(ops) + sum(map(len, map(operands_of, ops)))
+        # A dict is a stack on which no op stands twice.
+        self._worklist = dict.fromkeys(
+            op for op in reversed(ops) if erases_dead or self._candidates(type(op))
+        )
         while self._worklist:
-            if (op := self._worklist.pop()).parent is not None:
+            op, _ = self._worklist.popitem()
+            if erases_dead and is_dead(op):
+                changed |= bool(erase_dead([op]))
+            elif op.parent is not None:
                 changed |= any(map(self._try, self._candidates(type(op)), repeat(op)))
         return changed
-
-    def _candidates(self, op_type: type) -> list[Pattern | RewritePattern]:
-        if op_type not in self._by_root:
-            self._by_root[op_type] = [
-                candidate
-                for candidate in self._patterns
-                if not isinstance(candidate, Pattern)
-                or any(
-                    issubclass(op_type, root.kind) or not issubclass(root.kind, Operation)
-                    for root in candidate.roots
-                )
-            ]
-        return self._by_root[op_type]
 
     def _try(self, candidate: Pattern | RewritePattern, op: Operation) -> bool:
         rewriter = self._rewriter
@@ -191,14 +200,15 @@ class _Driver:
         return True
 
     def _rewrite(self, candidate: Pattern, op: Operation) -> None:
-        self._refusals.pop((op, id(candidate)), None)
+        if self._refusals:
+            self._refusals.pop((op, id(candidate)), None)
         for root in candidate.roots:
             if (captures := root.match_op(op)) is not None:
                 break
         else:
             return
-        b, operands = _PatternBuilder(op), tuple(op.operands)
-        b.options, b.symbols = self._step, self._symbols
+        b, operands = _PatternBuilder(op, symbols=self._symbols), tuple(operands_of(op))
+        b.options = self._step
         if (returned := candidate.function(b, *captures)) is None:
             for new in reversed(b.made):
                 if not any(result.uses for result in new.results):
@@ -220,7 +230,7 @@ class _Driver:
 
     def _revisit(self, op: Operation) -> None:
         if self._step.greedy:
-            self._worklist.push(op)
+            self._worklist[op] = None
 
     def _inserted(self, op: Operation) -> None:
         if not origin_of(op).position and not origin_of(op).names:
@@ -240,7 +250,18 @@ class _Driver:
                 stand_in(owner, [olds[result] for result in owner.results], op)
 
     def _removed(self, op: Operation) -> None:
-        self._maybe_dead += [operand.owner for inner in walk(op) for operand in inner.operands]
+        self._maybe_dead += [operand.owner for inner in walk(op) for operand in operands_of(inner)]
+
+
+def _candidates(
+    patterns: Sequence[Pattern | RewritePattern], op_type: type[Operation]
+) -> list[Pattern | RewritePattern]:
+    def may_match(candidate: Pattern | RewritePattern) -> bool:
+        if isinstance(candidate, Pattern):
+            return any(may_have(op_type, root.kind) for root in candidate.roots)
+        return not isinstance(candidate, ForOpsWith) or op_type.has_trait(candidate.trait)
+
+    return list(filter(may_match, patterns))
 
 
 class _WrongResult(Exception):

@@ -8,7 +8,7 @@ from xdsl.traits import CallableOpInterface
 
 from irkit.dialects import hlo
 from irkit.dialects.core.symbols import Symbols
-from irkit.dialects.core.walk import walk
+from irkit.dialects.core.walk import ops_of, walk
 from irkit.dialects.interfaces import ExecuteRegionLike, get_trait
 
 
@@ -26,14 +26,14 @@ def live_blocks(module: ModuleOp) -> Iterator[Block]:
 
 
 def host_ops(module: ModuleOp) -> list[Operation]:
-    return [op for block in host_blocks(module) for op in block.ops]
+    return [op for block in host_blocks(module) for op in ops_of(block)]
 
 
 def _blocks(op: Operation, skipped: Container[Operation]) -> Iterator[Block]:
     for block in (block for region in op.regions for block in region.blocks):
         if not isinstance(op, ModuleOp):
             yield block
-        for inner in block.ops:
+        for inner in ops_of(block):
             if inner.regions and inner not in skipped and _runs_on_host(inner):
                 yield from _blocks(inner, skipped)
 

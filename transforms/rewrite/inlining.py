@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import (
     inherit_location,
     update_origin,
@@ -21,7 +22,7 @@ def replace_with_copy(
     """Gives the new ops. The block's terminator says what takes the place of the results."""
     values: dict[SSAValue, SSAValue] = dict(zip(block.args, arguments, strict=True))
     *body, terminator = block.ops
-    copies = [inner.clone(values) for inner in body]
+    copies = [clone(inner, values) for inner in body]
     results = [values[value] for value in terminator.operands]
     # Names from within would push aside those of the values around them, so only the names of
     # the results stay.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import filterfalse
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, OpResult, SSAValue
@@ -27,15 +28,17 @@ def stand_in(new: Operation, values: Sequence[SSAValue], source: Operation) -> N
 @contextmanager
 def positions_carried(module: ModuleOp) -> Iterator[None]:
     """A new op gets the place of the op that it replaced, or else that of its user."""
-    before = {op: operands_now(op) for op in walk(module)}
+    before = operands_now(walk(module))
     yield
-    if all(op in before or not op.results or origin_of(op).position for op in walk(module)):
+    made = filterfalse(before.__contains__, ops := walk(module))
+    if not (lost := {op for op in made if op.results and not origin_of(op).position}):
         return
-    for user in module.walk(reverse=True):
+    users = {use.operation for op in lost for result in op.results for use in result.uses}
+    for user in filter(users.__contains__, reversed(ops)):
         old_operands = before.get(user, ())
         for index, value in enumerate(user.operands):
             op = value.owner
-            if not isinstance(op, Operation) or op in before or origin_of(op).position:
+            if not isinstance(op, Operation) or op not in lost or origin_of(op).position:
                 continue
             old = old_operands[index] if len(old_operands) == len(user.operands) else None
             if isinstance(old, OpResult) and old.op.parent is None:

@@ -19,6 +19,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from irkit.dialects import hlo
 from irkit.dialects.core.diagnostics import warn
 from irkit.dialects.core.errors import Error
+from irkit.dialects.core.operation import clone
 from irkit.dialects.core.provenance import (
     Located,
     Origin,
@@ -171,7 +172,7 @@ def to_one_device(module: ModuleOp, function: func.FuncOp) -> tuple[ModuleOp, Si
     for argument in filter(_is_array, function.args):
         if argument.uses and not ((own := _sole_user(argument)) and _sole_user(own.results[0])):
             return module, Signature()
-    copy = module.clone()
+    copy = clone(module)
     entry = list(copy.ops)[list(module.ops).index(function)]
     assert isinstance(entry, func.FuncOp)
     for argument in filter(_is_array, tuple(entry.args)):

@@ -20,7 +20,7 @@ from irkit.dialects import chlo, hlo
 from irkit.dialects.core.constraints import dims, require
 from irkit.dialects.core.elements import Kind, kind_of
 from irkit.dialects.core.errors import Error, UnsupportedError, clip, suggestion
-from irkit.dialects.core.provenance import origin_of, set_origin
+from irkit.dialects.core.provenance import update_origin
 from irkit.dialects.core.syntax import assemble
 from irkit.dialects.core.tensors import dtype_of, element_of, is_static, shape_of, tensor_type
 from irkit.dialects.hlo.attributes import int_array, int_attr
@@ -318,7 +318,7 @@ def _start(inner: str, site: Site) -> Value:
     result = _rule_for(inner)(site)
     if (op := site.block.last_op) and op.results and op.results[0] in result.leaves:
         record = replace(site.instruction, shape=site.shape, source_shape=whole)
-        set_origin(op, replace(origin_of(op), record=record))
+        update_origin(op, record=record)
     given = Value(whole.elements[1 - index], flat(site.operands))
     require(
         types_of(given.shape) == [leaf.type for leaf in given.leaves], "it must hold its operands"
