@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -24,7 +24,7 @@ from irkit.interpreters.engine import Engine, SharedState, fresh_results
 from irkit.interpreters.engine.observed import module_of
 from irkit.interpreters.reference.registry import Value
 from irkit.interpreters.reference.tuples import flatten
-from irkit.io.entry_points import checked_arguments, inputs_of, packed_results
+from irkit.io.entry_points import argument_checker, checked_arguments, inputs_of, packed_results
 from irkit.io.platforms import cpu_index, platform_argument
 from irkit.pipeline import run_passes
 from irkit.transforms.compile import Compile
@@ -37,6 +37,12 @@ if TYPE_CHECKING:
     from irkit.backends.backend import Backend
 
 PLANS_KEPT = 8
+
+
+class _Plan(NamedTuple):
+    engine: Engine
+    entry: func.FuncOp
+    fresh_results: set[int]
 
 
 class Compiled:
@@ -53,27 +59,27 @@ class Compiled:
         self._plan_for = lru_cache(PLANS_KEPT)(self._specialize)
         if not self._is_dynamic:
             self._static_plan = self._plan(module, entry, ())
-            self._entry = self._static_plan[1]
+            self._entry = self._static_plan.entry
+        self._checked = argument_checker(self._entry)
 
-    def _specialize(self, shapes: tuple[Shape, ...]) -> tuple[Engine, func.FuncOp]:
+    def _specialize(self, shapes: tuple[Shape, ...]) -> _Plan:
         module = clone(self._module)
         return self._plan(module, select_function(module, self._entry.sym_name.data), shapes)
 
     @reduced_gc()
-    def _plan(
-        self, module: ModuleOp, entry: func.FuncOp, shapes: Sequence[Shape]
-    ) -> tuple[Engine, func.FuncOp]:
+    def _plan(self, module: ModuleOp, entry: func.FuncOp, shapes: Sequence[Shape]) -> _Plan:
         run_passes([*_refinement(module, entry, shapes), self._pipeline], self._context, module)
         engine = Engine(module, self._pipeline.threads, self._shared)
-        return engine, select_function(module, entry.sym_name.data)
+        entry = select_function(module, entry.sym_name.data)
+        return _Plan(engine, entry, fresh_results(entry))
 
     def __call__(self, *inputs: Any) -> Any:
-        arguments = checked_arguments(self._entry, inputs)
+        arguments = self._checked(inputs)
         if self._is_dynamic:
-            engine, entry = self._plan_for(tuple(array.shape for array in flatten(arguments)))
+            plan = self._plan_for(tuple(array.shape for array in flatten(arguments)))
         else:
-            engine, entry = self._static_plan
-        return packed_results(engine.call(entry, arguments), fresh_results(entry))
+            plan = self._static_plan
+        return packed_results(plan.engine.call(plan.entry, arguments), plan.fresh_results)
 
     def __repr__(self) -> str:
         signature = f"@{self._entry.sym_name.data}{self._entry.function_type}"

@@ -32,7 +32,8 @@ from irkit.interpreters.reference.tuples import flatten
 
 def enter(frame: Frame, function: func.FuncOp, arguments: Sequence[Value]) -> Work:
     """Calls an entry function: on each device, if it has their ops outside a manual computation."""
-    interpreter, shape = frame.interpreter, grid_of(function)
+    interpreter = frame.interpreter
+    shape = interpreter.remember((grid_of, function), lambda: grid_of(function))
     if shape.size == 1:
         return (yield from frame.call(function, arguments))
     how = interpreter.remember((enter, function), lambda: on_devices(function, interpreter.symbols))

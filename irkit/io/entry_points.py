@@ -1,6 +1,6 @@
 """The arguments and the results of the function that a run starts from."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,14 @@ from irkit.dialects.core.elements import Array
 from irkit.dialects.core.errors import Error, clip, plural
 from irkit.dialects.core.limits import require_memory
 from irkit.dialects.core.provenance import origin_of, position_of, written_name
-from irkit.dialects.core.tensors import DYNAMIC, dtype_of, is_quantized, shape_of, size_of
+from irkit.dialects.core.tensors import (
+    DYNAMIC,
+    dtype_of,
+    is_quantized,
+    is_static,
+    shape_of,
+    size_of,
+)
 from irkit.dialects.hlo.tuples import leaf_types
 from irkit.interpreters.reference.registry import Value
 from irkit.interpreters.reference.tuples import flatten, unflatten
@@ -105,6 +112,21 @@ def checked_arguments(function: func.FuncOp, values: Sequence[object]) -> list[V
         message = f"@{function.sym_name.data} takes {needed}, not {len(values)}"
         raise Error(message, position_of(function))
     return unflatten(types, iter(arrays))
+
+
+def argument_checker(function: func.FuncOp) -> Callable[[Sequence[Any]], list[Value]]:
+    """`checked_arguments` for many calls. Arrays of the very types that it takes pass at once."""
+    types = _argument_types(function)
+    is_plain = all(map(is_static, types)) and not platform_argument(function)
+    exact = [(shape_of(type), dtype_of(type)) for type in types] if is_plain else None
+
+    def checked(values: Sequence[Any]) -> list[Value]:
+        given = [(v.shape, v.dtype) for v in values if type(v) is np.ndarray]
+        if len(given) == len(values) and given == exact:
+            return list(values)
+        return checked_arguments(function, values)
+
+    return checked
 
 
 def _is_nested_as(types: Sequence[Attribute], values: Sequence[object]) -> bool:

@@ -1,5 +1,6 @@
 """An algorithm: one way to turn one op into numpy calls that write to given buffers."""
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ from irkit.interpreters.reference import evaluate
 from irkit.interpreters.reference.recycling import overwritable
 
 Calls = Iterator[Call]
+
+_SHORT_RUN, _MANY_RUNS = 512, 512
+"""Bytes, and a count. numpy would keep the interpreter's lock for fewer."""
 
 _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
     np.add: operator.add,
@@ -121,7 +125,22 @@ def is_native(dtype: DType) -> bool:
 
 def copy(target: Array, source: Array) -> Call:
     """It casts as `astype` does. `np.copyto` would take longer to start."""
+    if target.size >= _MANY_RUNS * 2 and (target.shape, target.dtype) == (
+        source.shape,
+        source.dtype,
+    ):
+        target, source = _by_runs(target, source)
     return partial(target.__setitem__, ..., source)
+
+
+def _by_runs(*arrays: Array) -> Sequence[Array]:
+    """With each short run of adjacent elements as one element, which numpy copies twice as fast."""
+    shape, run = arrays[0].shape, arrays[0].itemsize
+    while shape and (shape[-1] == 1 or all(x.strides[len(shape) - 1] == run for x in arrays)):
+        shape, run = shape[:-1], run * shape[-1]
+    if not arrays[0].itemsize < run <= _SHORT_RUN or math.prod(shape) < _MANY_RUNS:
+        return arrays
+    return [x.reshape((*shape, -1), copy=False).view(f"V{run}") for x in arrays]
 
 
 def apply(ufunc: np.ufunc, *operands: Array, out: Array) -> Call:

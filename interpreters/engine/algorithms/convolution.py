@@ -154,10 +154,12 @@ class Im2col(ConvolutionAlgorithm):
 
     def shapes(self, box: Box) -> list[Shape]:
         """Of the scratch buffers for a canonical box."""
+        rows = math.prod(extent(box)[:-1])
         return [
             self.footprint(box).staged_shape,
-            (self.groups, math.prod(extent(box)[:-1]), self.product.depth),
+            (self.groups, rows, self.product.depth),
             (0,) if self.writes_channels_last else extent(box),
+            self.product.partial_shape(rows, len(box[-1])) if self.groups == 1 else (0,),
         ]
 
     def scratch(self, box: Box) -> list[Buffer]:
@@ -166,14 +168,19 @@ class Im2col(ConvolutionAlgorithm):
     def convolve(
         self, image: Array, weights: Array, out: Array, box: Box, scratch: list[Array]
     ) -> Calls:
-        staged, unrolled, products = scratch
+        staged, unrolled, products, sums = scratch
         met = yield from self.footprint(box).take(image, staged, np.zeros((), self.dtype))
         windows = self._windows(met, out.shape[:-1])
         target = out if self.writes_channels_last else products
         by_group = target.reshape((unrolled.shape[1], self.groups, -1), copy=False).swapaxes(0, 1)
         columns = box[-1] if self.groups == 1 else range(self.product.columns)
         yield copy(unrolled.reshape(windows.shape), windows)
-        yield from self.product.multiply(unrolled, weights, by_group, columns)
+        if sums.size:
+            yield from self.product.multiply_in_parts(
+                unrolled[0], weights[0], by_group[0], columns, sums
+            )
+        else:
+            yield from self.product.multiply(unrolled, weights, by_group, columns)
         if target is not out:
             yield copy(out, target)
 

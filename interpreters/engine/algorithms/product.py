@@ -24,6 +24,7 @@ _LOCKED_RESULT = 500
 """`matmul` keeps the interpreter's lock for a result of up to this many elements; `dot` never."""
 
 _REGISTER_ROWS = 6
+_FEW_ROWS, _DEEP = 64, 2048
 _VIEWED_WIDTH = 64
 _STREAMED_WEIGHTS = 1 << 16
 
@@ -86,6 +87,24 @@ class Product:
             return weights if is_fit_for_blas(weights) else aligned_copy(weights)
         blocks = weights.reshape(*weights.shape[:-1], -1, self.width)
         return aligned_copy(np.moveaxis(blocks, -2, -3))
+
+    def partial_shape(self, rows: int, columns: int) -> Shape:
+        """Of the sums over parts of the depth, with which a few rows all meet a block at once."""
+        least = -(-rows * self.depth * self.width // _SMALL_PRODUCT)
+        is_deep = self.is_blocked and rows <= _FEW_ROWS and self.depth >= _DEEP and least > 1
+        counts = range(least, 2 * least + 1) if is_deep else ()
+        return next(((n, rows, columns) for n in counts if self.depth % n == 0), (0,))
+
+    def multiply_in_parts(
+        self, lhs: Array, packed: Array, out: Array, columns: range, sums: Array
+    ) -> Calls:
+        """Of matrices. `sums` is of `partial_shape`."""
+        blocks = packed[columns.start // self.width : columns.stop // self.width]
+        parts = lhs.reshape((len(lhs), len(sums), 1, -1), copy=False).transpose(1, 2, 0, 3)
+        blocks = blocks.reshape(len(blocks), len(sums), -1, self.width).swapaxes(0, 1)
+        by_block = sums.reshape(*sums.shape[:2], -1, self.width).swapaxes(1, 2)
+        yield partial(np.matmul, parts, blocks, by_block)
+        yield partial(np.add.reduce, sums, 0, None, out)
 
     def multiply(self, lhs: Array, packed: Array, out: Array, columns: range) -> Calls:
         """`out` has just those columns."""

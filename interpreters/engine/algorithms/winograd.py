@@ -8,16 +8,17 @@ is larger than the kernel. A tile on which it would be less accurate than the pl
 
 import math
 from functools import cache, partial
+from itertools import groupby
 from typing import ClassVar
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import sliding_window_view
 
 from irkit.dialects import hlo
 from irkit.dialects.core.elements import Array
 from irkit.dialects.core.tensors import Shape
 from irkit.interpreters.engine import blas
-from irkit.interpreters.engine.algorithms.base import Calls, copy, either
+from irkit.interpreters.engine.algorithms.base import Calls, either
 from irkit.interpreters.engine.algorithms.convolution import (
     BlockedIm2col,
     ConvolutionAlgorithm,
@@ -104,7 +105,7 @@ class _Winograd(ConvolutionAlgorithm):
     def _shapes(self, box: Box) -> list[Shape]:
         patches = math.prod(self._patch_counts(extent(box)[:-1]))
         flat = (self.size**2 * patches * max(self.product.depth, len(box[-1])),)
-        return [self.footprint(self._rounded(box)).staged_shape, flat, flat]
+        return [flat, flat]
 
     def _direct_parts(self, box: Box) -> list[tuple[Box, Box]]:
         """Boxes whose windows fit the cache: each within the tile, and within the whole."""
@@ -152,7 +153,7 @@ class _Winograd(ConvolutionAlgorithm):
         buffers = split_flat(memory, self._shapes(box))
         met = [range(max(0, p.start), p.stop) for p in self.footprint(self._rounded(box)).box]
         yield either(
-            guard(cut(image, met), bounds, buffers[1]),
+            guard(cut(image, met), bounds, buffers[0]),
             by_windows,
             self._by_patches(image, transformed, out, box, buffers),
         )
@@ -160,58 +161,68 @@ class _Winograd(ConvolutionAlgorithm):
     def _by_patches(
         self, image: Array, weights: Array, out: Array, box: Box, scratch: list[Array]
     ) -> Calls:
-        (staged, first, second), size, step = scratch, self.size, self.OUTPUTS
+        """Each transform is a product on views, so no patch is gathered and no image padded."""
+        (first, second), size, step = scratch, self.size, self.OUTPUTS
         before, _, after = (matrix.astype(self.dtype) for matrix in _transforms(step))
-        counts, inputs, features = (
-            self._patch_counts(out.shape[:-1]),
-            self.product.depth,
-            out.shape[-1],
-        )
-        met = yield from self.footprint(self._rounded(box)).take(
-            image, staged, np.zeros((), self.dtype)
-        )
-        batch, down, across, feature = met.strides
-        strides = (down, across, batch, step * down, step * across, feature)
-        patches = as_strided(met, (size, size, *counts, inputs), strides, writeable=False)
+        counts, features = self._patch_counts(out.shape[:-1]), out.shape[-1]
+        images, rows, columns, inputs = self.footprint(self._rounded(box)).box
 
         def view(buffer: Array, *shape: int) -> Array:
             return buffer[: math.prod(shape)].reshape(shape)
 
-        count = math.prod(counts)
-        gathered, halfway = (view(buffer, size, size, count * inputs) for buffer in (first, second))
-        yield copy(gathered.reshape(patches.shape), patches)
-        yield partial(np.matmul, before, gathered.swapaxes(0, 1), out=halfway.swapaxes(0, 1))
-        yield partial(np.matmul, before, halfway, out=gathered)
-        products = view(second, size * size, count, features)
-        yield from self.product.multiply(
-            gathered.reshape(-1, count, inputs), weights, products, box[-1]
+        halfway = view(first, *counts[:2], size, len(columns), len(inputs))
+        yield from _transform_rows(
+            before, image[images.start : images.stop], rows, columns, halfway
         )
-        narrowed, results = (
-            view(first, size, step, count * features),
-            view(second, step, step, count * features),
-        )
-        yield partial(np.matmul, after, products.reshape(size, size, -1), out=narrowed)
-        yield partial(np.matmul, after, narrowed.swapaxes(0, 1), out=results.swapaxes(0, 1))
-        yield from _scatter(
-            results.reshape(step, step, *counts, features).transpose(2, 3, 0, 4, 1, 5), out
-        )
+        patches = sliding_window_view(halfway, size, 3)[:, :, :, ::step].transpose(2, 0, 1, 3, 5, 4)
+        transformed = view(second, size, size, *counts, len(inputs))
+        yield partial(np.matmul, before, patches, np.moveaxis(transformed, 1, -2))
+        products = view(first, size * size, math.prod(counts), features)
+        lhs = transformed.reshape(size * size, -1, len(inputs))
+        yield from self.product.multiply(lhs, weights, products, box[-1])
+        narrowed = view(second, step, size, *counts, features)
+        by_column = products.reshape(size, size, -1), narrowed.reshape(step, size, -1)
+        yield partial(np.matmul, after, *(x.swapaxes(0, 1) for x in by_column))
+        yield from _transform_into(after, narrowed.transpose(2, 3, 0, 4, 1, 5), out)
 
 
-def _scatter(patches: Array, out: Array) -> Calls:
+def _transform_rows(matrix: Array, images: Array, rows: range, columns: range, out: Array) -> Calls:
+    """`out` is by image, row of patches, row, column and feature. The ranges may overhang."""
+    size, (_, height, width, _) = len(matrix), images.shape
+    start, stop = max(0, columns.start), min(width, columns.stop)
+    left, inner, right = np.split(out, [start - columns.start, stop - columns.start], 3)
+    yield from (partial(margin.fill, 0) for margin in (left, right) if margin.size)
+    tops = enumerate(rows[: 1 - size : size - 2])
+    # A row of padding is a column of the matrix that is left out.
+    for (low, high), group in groupby(tops, lambda at: (max(0, -at[1]), min(size, height - at[1]))):
+        (index, top), *others = group
+        met = sliding_window_view(images[:, top + low :, start:stop], high - low, 1)
+        source = np.moveaxis(met[:, :: size - 2][:, : 1 + len(others)], -1, 2)
+        target = inner[:, index : index + 1 + len(others)]
+        try:
+            pair = [x.reshape((*x.shape[:3], -1), copy=False) for x in (source, target)]
+        except ValueError:
+            pair = [x.swapaxes(2, 3) for x in (source, target)]
+        yield partial(np.matmul, matrix[:, low:high].copy(), *pair)
+
+
+def _transform_into(matrix: Array, patches: Array, out: Array) -> Calls:
     """By image, patch row, row, patch column, column and feature. Patches may overhang."""
-    step = patches.shape[2]
+    step = len(matrix)
 
     def pieces(size: int) -> list[tuple[slice, slice, slice]]:
         full, rest = divmod(size, step)
         body = (slice(full * step), slice(full), slice(None))
-        return [body] * bool(full) + [
-            (slice(full * step, None), slice(full, None), slice(rest))
-        ] * bool(rest)
+        edge = (slice(full * step, None), slice(full, None), slice(rest))
+        return [body] * bool(full) + [edge] * bool(rest)
 
     for rows, *patch_rows in pieces(out.shape[1]):
-        for columns, *patch_columns in pieces(out.shape[2]):
-            source = patches[:, *patch_rows, *patch_columns]
-            yield copy(out[:, rows, columns].reshape(source.shape, copy=False), source)
+        for columns, patch_columns, kept in pieces(out.shape[2]):
+            source = patches[:, *patch_rows, patch_columns]
+            shape = (*source.shape[:-2], -1, out.shape[-1])
+            yield partial(
+                np.matmul, matrix[kept], source, out[:, rows, columns].reshape(shape, copy=False)
+            )
 
 
 class Winograd2(_Winograd):

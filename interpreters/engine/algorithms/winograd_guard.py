@@ -68,14 +68,15 @@ def _weakest_corner(taps: Array) -> float:
 def guard(pixels: Array, bounds: Array, scratch: Array) -> Callable[[], bool]:
     """A test that is true if Winograd must not run on what `pixels` holds at the time."""
     sizes = scratch[: pixels.size].reshape(pixels.shape)
-    columns, most = sizes.reshape(-1, pixels.shape[-1]).T, bounds[1]
+    rows, most = sizes.reshape(-1, pixels.shape[-1]), bounds[1]
     # Few calls, since at each another thread may take the interpreter's lock.
-    weights = np.vstack([bounds, -most])
-    totals = np.empty((len(weights), columns.shape[1]), pixels.dtype)
+    weights = np.vstack([bounds, -most])[..., None]  # as vectors, for which BLAS packs nothing
+    totals = np.empty((len(weights), len(rows)), pixels.dtype)
+    columns = totals[..., None]
 
     def is_inaccurate() -> bool:
-        np.abs(pixels, out=sizes)
-        np.matmul(weights, columns, out=totals)
+        np.abs(pixels, sizes)
+        np.matmul(rows, weights, columns)
         (lower, upper, negated), peak = np.minimum.reduce(totals, 1).tolist(), sizes.argmax()
         largest = -negated
         return not (
