@@ -5,7 +5,9 @@ folded = program.apply("fold-bn")
 y = folded.run(x)
 """
 
+import gc
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -49,15 +51,29 @@ _HOMES = (
     "irkit.frontends.torch",
 )
 
+
+def _import_uncollected(name: str) -> ModuleType:
+    """What an import makes stays, so no collection of young objects need walk it."""
+    is_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        if not gc.get_freeze_count():  # or this would undo the program's own `freeze`
+            gc.freeze()
+            gc.unfreeze()
+        if is_enabled:
+            gc.enable()
+
+
 if not TYPE_CHECKING:  # a type checker would take any name for one of ours
 
     def __getattr__(name: str) -> Any:
         """Imported on first use, so that a command can ready itself for Ctrl-C before that."""
         if name in __all__:
-            with import_module("irkit.dialects.core.collector").reduced_gc():
-                for home in _HOMES:
-                    if hasattr(module := import_module(home), name):
-                        return globals().setdefault(name, getattr(module, name))
+            for home in _HOMES:
+                if hasattr(module := _import_uncollected(home), name):
+                    return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'irkit' has no attribute '{name}'")
 
     def __dir__() -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate, pairwise, starmap
 from operator import attrgetter
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
 from xdsl.ir import (
@@ -31,8 +31,23 @@ OpT = TypeVar("OpT", bound=Operation)
 _UNKNOWN = UnknownLoc()
 _type_of = attrgetter("_type")
 
+if TYPE_CHECKING:
+    from abc import ABCMeta as _ProtocolClass
+else:
+    _ProtocolClass = type(Protocol)
 
-class Op(IRDLOperation):
+
+class _OpClass(_ProtocolClass):
+    """An abstract base class would ask each of its subclasses before it says no.
+
+    It derives from the class of protocols so that an op may still be one.
+    """
+
+    __instancecheck__ = type.__instancecheck__  # pyright: ignore[reportAssignmentType]
+    __subclasscheck__ = type.__subclasscheck__  # pyright: ignore[reportAssignmentType]
+
+
+class Op(IRDLOperation, metaclass=_OpClass):
     """The base of the ops that large programs are made of."""
 
     __eq__ = object.__eq__  # pyright: ignore[reportAssignmentType]

@@ -104,9 +104,27 @@ def test_the_gradient_of_a_kernel_matches_the_reference(algorithm, seed):
 
 
 @pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize("size", [4, 7])
+def test_a_deep_convolution_of_few_pixels_is_exact_on_integers(size):
+    """It is summed in parts of its depth."""
+    rng = np.random.default_rng(0)
+    x, kernel = (np.round(2 * normal(rng, *s)) for s in [(1, size, size, 320), (3, 3, 320, 96)])
+
+    def layer(x):
+        return lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, None, LAYOUTS[0])
+
+    program = irkit.parse(export(layer, x))
+    for threads in (1, 2):
+        actual = program.compile(threads=threads, force="im2col-blocked")(x)
+        np.testing.assert_array_equal(actual, layer(x))
+
+
+@pytest.mark.usefixtures("eager_threads")
 @pytest.mark.parametrize("formula", ["mk,kn->mn", "mk,nk->mn", "bmk,bkn->bmn"])
-@pytest.mark.parametrize(("m", "k", "n"), [(2, 256, 256), (16, 1100, 200), (31, 300, 128)])
-def test_a_few_rows_times_an_argument_are_exact_on_integers(formula, m, k, n, monkeypatch):
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(2, 256, 256), (16, 1100, 200), (31, 300, 128), (515, 130, 200)]
+)
+def test_rows_times_an_argument_are_exact_on_integers(formula, m, k, n, monkeypatch):
     monkeypatch.setattr(blas, "kernel_name", lambda: "SkylakeX")
     rng, sizes = np.random.default_rng(0), {"b": 2, "m": m, "k": k, "n": n}
     shapes = ([sizes[axis] for axis in axes] for axes in formula.split("->")[0].split(","))

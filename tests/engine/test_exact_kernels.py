@@ -321,3 +321,29 @@ def test_a_scatter_updates_each_row_in_order(name, dtype):
     # A few rows get most of the updates, and some of those fall outside.
     indices = (rng.standard_normal(900) ** 3 * 30).astype(np.int32)
     check(rng, "scatter", SCATTERS[name], ((100, 32), dtype), indices, ((900, 32), dtype))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32])
+def test_a_sum_of_rows_that_is_cut_into_tiles_keeps_their_order(dtype):
+    rng = np.random.default_rng(0)
+    indices = (rng.standard_normal(3000) ** 3 * 60 + 150).astype(np.int32).astype(dtype)
+    x, y = (rng.standard_normal((rows, 64), np.float32) for rows in (300, 3000))
+    numbers = lax.ScatterDimensionNumbers((1,), (0,), (0,))
+
+    def add_rows(x, i, y):
+        return lax.scatter_add(x, i[:, None], y, numbers, mode="promise_in_bounds") * 2
+
+    expected, inside = x.copy(), (indices >= 0) & (indices.astype(int) < len(x))
+    np.add.at(expected, indices[inside], y[inside])
+    program = irkit.parse(export(add_rows, x, indices, y))
+    for threads in (1, 2, 3):
+        np.testing.assert_array_equal(program.compile(threads=threads)(x, indices, y), 2 * expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, BF16, bool])
+@pytest.mark.parametrize("order", [(1, 0, 2), (0, 2, 1, 3), (2, 0, 1, 3, 4)])
+def test_a_copy_of_many_short_runs_keeps_every_bit(order, dtype):
+    shape = {3: (30, 40, 3), 4: (9, 10, 11, 8), 5: (9, 10, 11, 1, 2)}[len(order)]
+    *_, x = fillings(np.random.default_rng(0), shape, dtype)
+    actual = irkit.parse(export(lambda x: x.transpose(order), x)).compile()(x)
+    assert actual.tobytes() == x.transpose(order).tobytes()

@@ -1,5 +1,7 @@
 """irkit's own making and copying of ops, against xDSL's."""
 
+from typing import Protocol
+
 import pytest
 from xdsl.irdl import IRDLOperation
 
@@ -65,3 +67,14 @@ def test_an_op_that_is_still_used_cannot_be_erased():
     (square,) = walk(irkit.parse(BRANCHES).module, hlo.MultiplyOp)
     with pytest.raises(ValueError, match="still has uses"):
         erase_op(square)
+
+
+def test_an_op_of_ours_may_also_be_a_protocol():
+    class Named(Protocol):
+        name: str
+
+    class Own(hlo.AddOp, Named):
+        pass
+
+    assert issubclass(Own, hlo.HloOp)
+    assert not issubclass(Own, hlo.MultiplyOp)

@@ -28,8 +28,6 @@ def _moving_box(
     """What gives the box of `array` that is as large as `part`, and `part` with its axes alike."""
     pairs = enumerate(zip(array.shape, part.shape, strict=True))
     moving = [axis for axis, (room, size) in pairs if size < room and not is_constant[axis]]
-    if len(moving) > 1:
-        return lambda: array[clamped_box(array.shape, starts, part.shape)], part
     fixed = [
         start if known else np.array(0) for start, known in zip(starts, is_constant, strict=True)
     ]
@@ -37,16 +35,24 @@ def _moving_box(
     rows = array[(*(slice(None) if axis in moving else at for axis, at in enumerate(box)), ...)]
     if not moving:
         return lambda: rows, part
-    (axis,) = moving
-    rows, start, size = np.moveaxis(rows, axis, 0), starts[axis], part.shape[axis]
-    last = len(rows) - size
+    ranges = [(starts[a], part.shape[a], array.shape[a] - part.shape[a]) for a in moving]
+    rows, part = (np.moveaxis(x, moving, range(len(moving))) for x in (rows, part))
+    (start, size, last), *others = ranges
 
-    def current() -> Array:
+    def along_one() -> Array:
         first = int(start)
         first = 0 if first < 0 else last if first > last else first
         return rows[first : first + size]
 
-    return current, np.moveaxis(part, axis, 0)
+    def along_several() -> Array:
+        box: list[slice] = []
+        for start, size, last in ranges:
+            first = int(start)
+            first = 0 if first < 0 else last if first > last else first
+            box.append(slice(first, first + size))
+        return rows[tuple(box)]
+
+    return along_several if others else along_one, part
 
 
 class BoxSlice(Algorithm):

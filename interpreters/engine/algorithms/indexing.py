@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from irkit.dialects import hlo
 from irkit.dialects.core.elements import Array, bit_width
-from irkit.dialects.core.tensors import Shape, dtype_of, shape_of, size_of
+from irkit.dialects.core.tensors import Shape, byte_size, dtype_of, shape_of, size_of
 from irkit.dialects.hlo.attributes import ints
 from irkit.dialects.hlo.index_map import IndexMap, other_axes
 from irkit.dialects.hlo.indexing import LookupOp
@@ -28,7 +28,7 @@ from irkit.interpreters.engine.algorithms.base import (
 from irkit.interpreters.engine.algorithms.extrema import EXTREMA, negative_zero_test
 from irkit.interpreters.engine.memory import Buffer
 from irkit.interpreters.engine.target import Target
-from irkit.interpreters.engine.tiles import Box
+from irkit.interpreters.engine.tiles import TILE_BYTES, Box, extent, grid, tile_count
 from irkit.interpreters.reference.indexing import overwrites
 from irkit.interpreters.reference.layout import align
 
@@ -207,24 +207,62 @@ class Scatter(Algorithm):
         self._rows = _Addressing(self._map, shape_of(op.results[0]), shape_of(op.updates[0]))
 
     def nanoseconds(self) -> float:
-        return 0.5 * size_of(self.op.updates[0])
+        return 0.8 * size_of(self.op.updates[0])
+
+    @property
+    def _sums_rows(self) -> bool:
+        """As `segment_sum` does. Then a range of rows needs only the updates that fall in it."""
+        by_row = len(self._rows.limits) == 1 and self._map.indexed == (0,)
+        return by_row and self._ufunc() is np.add and self._rows.width >= _WIDE
+
+    def tiles(self, threads: int) -> list[Box] | None:
+        if not self._sums_rows:
+            return None
+        table, updates = self.op.results[0], self.op.updates[0]
+        count = tile_count(2 * min(byte_size(table), byte_size(updates)), TILE_BYTES, threads)
+        # Each tile looks at every index.
+        return grid(shape_of(table), {0: 1}, min(count, tile_count(self._rows.width, 16, threads)))
+
+    def operand_boxes(self, box: Box) -> list[Box] | None:
+        table, *others = self.whole_operands()
+        return (
+            [box, *others] if box == table or (self._sums_rows and box[1:] == table[1:]) else None
+        )
+
+    def scratch(self, box: Box) -> list[Buffer]:
+        width, size = self._rows.width, size_of(self.op.updates[0])
+        if self._ufunc() is None or not _goes_in_rounds(width, size):
+            return []
+        rows = min(math.prod(extent(box)), size) // width
+        return [Buffer((rows, width), dtype_of(self.op.results[0]))] * 2
 
     def bind(self, tile: Tile) -> Calls:
         (operand, indices, updates), rows = tile.operands, self._rows
         table, ufunc = tile.out.reshape((-1, rows.width), copy=False), self._ufunc()
         offsets, starts = np.broadcast_to(rows.offsets(), rows.shape), rows.starts(indices)
+        lows = {axis: tile.box[axis].start for axis in starts}
 
         def run() -> None:
             targets, inside = offsets, np.ones((), np.bool_)
             for axis, start in starts.items():
-                start = start.astype(_INTP)
+                start = np.subtract(start, lows[axis], dtype=_INTP)
                 # As unsigned, a negative start is beyond the limit too.
-                inside = inside & (start.view(np.uintp) <= rows.limits[axis])
+                inside = inside & (start.view(np.uintp) < len(tile.box[axis]))
                 targets = targets + start * rows.strides[axis]
-            targets, values = targets.reshape(-1), updates.reshape(-1, rows.width)
+            targets, values, kept = targets.reshape(-1), updates.reshape(-1, rows.width), None
             if not inside.all():
-                kept = np.broadcast_to(inside, rows.shape).reshape(-1)
-                targets, values = targets[kept], values[kept]
+                kept = np.flatnonzero(np.broadcast_to(inside, rows.shape))
+                targets = targets.take(kept)
+            if (
+                ufunc is not None
+                and tile.scratch
+                and _goes_in_rounds(rows.width, targets.size * rows.width)
+            ):
+                values = np.ascontiguousarray(values)  # `take` would copy it for each round
+                targets, kept = _combine_in_rounds(
+                    ufunc, table, targets, values, kept, tile.scratch
+                )
+            values = values if kept is None else values.take(kept, 0)
             if ufunc is None:
                 table[targets] = values
             else:
@@ -242,30 +280,54 @@ class Scatter(Algorithm):
         return _COMBINERS.get(sole_op(self.op.update_computation))
 
 
-def _combine(ufunc: np.ufunc, table: Array, targets: Array, updates: Array) -> None:
-    """In rounds: every row's first update at once, then every row's second, and so on.
+def _goes_in_rounds(width: int, size: int) -> bool:
+    return width >= _WIDE and size >= 16 * _ROUND
+
+
+def _combine_in_rounds(
+    ufunc: np.ufunc,
+    table: Array,
+    targets: Array,
+    updates: Array,
+    kept: Array | None,
+    scratch: list[Array],
+) -> tuple[Array, Array]:
+    """Every row's first update at once, then every row's second, and so on while many have one.
 
     With the rows sorted by their number of updates, each round is on the first few of them.
+    `kept` says which update each target has. Gives the targets that are left, and theirs.
     """
+    order = _stable_order(targets, len(table))
+    ordered = targets.take(order)
+    order = order if kept is None else kept.take(order)
+    firsts = np.flatnonzero(np.diff(ordered, prepend=-1))
+    counts = np.diff(firsts, append=len(order))
+    places = firsts.take(_stable_order((most := int(counts.max())) - counts, most))
+    met, rounds = ordered.take(places), 0
+    totals, spare = (buffer[: len(met)] for buffer in scratch)
+    table.take(met, 0, totals, "clip")
+    for size in (len(met) - np.bincount(counts).cumsum()).tolist():
+        if size * table.shape[1] < _ROUND:
+            break
+        total = totals[:size]
+        ufunc(
+            total,
+            updates.take(order[rounds:].take(places[:size]), 0, spare[:size], "clip"),
+            out=total,
+        )
+        rounds += 1
+    table[met] = totals
+    rest = np.flatnonzero(np.arange(len(order)) >= np.repeat(firsts + rounds, counts))
+    return ordered.take(rest), order.take(rest)
+
+
+def _stable_order(keys: Array, most: int) -> Array:
+    """numpy sorts up to 16 bits by radix."""
+    return np.argsort(keys.astype(np.min_scalar_type(most)), stable=True)
+
+
+def _combine(ufunc: np.ufunc, table: Array, targets: Array, updates: Array) -> None:
     width = table.shape[1]
-    if width >= _WIDE and updates.size >= 16 * _ROUND:
-        # numpy sorts 16 bits by radix.
-        order = np.argsort(targets.astype(np.min_scalar_type(len(table))), stable=True)
-        ordered = targets[order]
-        firsts = np.flatnonzero(np.diff(ordered, prepend=-1))
-        counts = np.diff(firsts, append=len(order))
-        by_count = np.argsort(-counts)
-        met, rounds = ordered[firsts[by_count]], 0
-        totals, places = table.take(met, 0), firsts[by_count]
-        for size in (len(met) - np.bincount(counts).cumsum()).tolist():
-            if size * width < _ROUND:
-                break
-            update = updates.take(order.take(places[:size] + rounds), 0)
-            ufunc(totals[:size], update, out=totals[:size])
-            rounds += 1
-        table[met] = totals
-        rest = order[np.arange(len(order)) >= np.repeat(firsts + rounds, counts)]
-        targets, updates = targets[rest], updates.take(rest, 0)
     # `at` is ten times as fast on one axis as on two.
     if width < _WIDE:
         for column, update in zip(table.T, updates.T, strict=True):

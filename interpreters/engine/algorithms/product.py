@@ -104,7 +104,7 @@ class Product:
         blocks = blocks.reshape(len(blocks), len(sums), -1, self.width).swapaxes(0, 1)
         by_block = sums.reshape(*sums.shape[:2], -1, self.width).swapaxes(1, 2)
         yield partial(np.matmul, parts, blocks, by_block)
-        yield partial(np.add.reduce, sums, 0, None, out)
+        yield partial(sums.sum, 0, None, out)
 
     def multiply(self, lhs: Array, packed: Array, out: Array, columns: range) -> Calls:
         """`out` has just those columns."""
@@ -124,7 +124,10 @@ class Product:
         rows, most = lhs.shape[-2], _SMALL_PRODUCT // (self.depth * _VIEWED_WIDTH)
         is_few = 1 < rows <= (min(most, 32) if rows > 16 else 2 * (most - most % _REGISTER_ROWS))
         is_large = self.depth * weights.shape[-1] >= _STREAMED_WEIGHTS // 2
-        if is_few and is_large and blas.multiplies_unpacked(blas.kernel_name()):
+        # Weights that stay in the cache gain nothing from packing, on any number of rows.
+        is_tall = rows > most >= 8 * _REGISTER_ROWS and weights.strides[-1] == weights.itemsize
+        is_tall &= _VIEWED_WIDTH <= weights.shape[-1] <= _STREAMED_WEIGHTS // self.depth // 2
+        if (is_tall or (is_few and is_large)) and blas.multiplies_unpacked(blas.kernel_name()):
             count = weights.shape[-1] // _VIEWED_WIDTH
             (body, weights), (part, out) = (
                 np.split(x, [count * _VIEWED_WIDTH], -1) for x in (weights, out)
