@@ -19,6 +19,7 @@ from irkit.dialects.core.errors import Error, clip
 from irkit.dialects.core.operation import clone
 from irkit.dialects.core.symbols import is_private
 from irkit.dialects.core.tensors import Shape, element_of, tensor_type
+from irkit.dialects.core.walk import walk
 from irkit.dialects.entry import functions, select_function
 from irkit.interpreters.engine import Engine, SharedState, fresh_results
 from irkit.interpreters.engine.observed import module_of
@@ -170,5 +171,6 @@ def _refinement(
         for shape, input in zip(shapes, inputs_of(entry, with_platform=True), strict=False)
     ]
     # A function of static inputs may still have dynamic shapes within.
-    refines = any(is_dynamic(result.type) for op in module.walk() for result in op.results)
+    results = {id(result.type): result.type for op in walk(module) for result in op.results}
+    refines = any(map(is_dynamic, results.values()))
     return [RefineShapes(tuple(types), entry.sym_name.data)] if refines or shapes else []

@@ -120,7 +120,7 @@ def run_passes(
     for requested in passes:
         for stage in requested.stages(module) if isinstance(requested, Compile) else [requested]:
             start = time.perf_counter()
-            _apply(stage, context, module)
+            _apply(stage, context, module, releases=stage is not requested and observer is None)
             if observer is not None:
                 observer(stage, module, time.perf_counter() - start)
         verify_after(requested, module)
@@ -133,9 +133,9 @@ def verify_after(step: ModulePass, module: ModuleOp) -> None:
         raise Error(f"after {step.name}: {error.message}", error.position) from None
 
 
-def _apply(stage: ModulePass, context: Context, module: ModuleOp) -> None:
+def _apply(stage: ModulePass, context: Context, module: ModuleOp, *, releases: bool) -> None:
     try:
-        with positions_carried(module):
+        with positions_carried(module, releases=releases):
             stage.apply(context, module)
     except Error:
         raise

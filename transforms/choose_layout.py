@@ -20,6 +20,7 @@ from xdsl.passes import ModulePass
 from irkit.dialects import hlo
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.tensors import Shape, shape_of
+from irkit.dialects.core.walk import ops_of
 from irkit.dialects.hlo.attributes import Ints, ints
 from irkit.dialects.hlo.convolution_layout import ConvolutionLayout
 from irkit.dialects.hlo.elementwise import CommutativeOp
@@ -50,7 +51,8 @@ class ChooseLayout(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for block in live_blocks(op):
-            _Relayout(block).run()
+            if any(isinstance(inner, hlo.ConvolutionOp) for inner in ops_of(block)):
+                _Relayout(block).run()
 
 
 class _Relayout:

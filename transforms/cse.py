@@ -16,9 +16,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
-from xdsl.traits import is_side_effect_free
 
 from irkit.dialects.analysis.dataflow import loaded_global
+from irkit.dialects.core.operation import is_side_effect_free
 from irkit.dialects.core.provenance import fuse_locations
 from irkit.dialects.core.structure import Keys
 from irkit.dialects.core.symbols import Symbols

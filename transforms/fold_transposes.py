@@ -19,6 +19,7 @@ from xdsl.passes import ModulePass
 from irkit.dialects import hlo
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.tensors import shape_of
+from irkit.dialects.core.walk import ops_of
 from irkit.dialects.hlo.attributes import Ints, ints
 from irkit.dialects.hlo.convolution_layout import ConvolutionLayout
 from irkit.transforms.rewrite.building import Builder, has_static_shapes
@@ -44,7 +45,7 @@ class FoldTransposes(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for block in live_blocks(op):
-            transposes = [inner for inner in block.ops if isinstance(inner, hlo.TransposeOp)]
+            transposes = [inner for inner in ops_of(block) if isinstance(inner, hlo.TransposeOp)]
             transposer = Transposer()
             for transpose in transposes:
                 if not has_static_shapes(transpose):
@@ -54,7 +55,7 @@ class FoldTransposes(ModulePass):
             transposer.finish()
             for chain in _chains(block) if transposes else ():
                 _cancel_across([member for member in chain if member.parent])
-            for inner in list(block.ops):
+            for inner in ops_of(block):
                 if isinstance(inner, hlo.ConvolutionOp) and has_static_shapes(inner):
                     _fold_into_convolution(inner)
                 elif isinstance(inner, hlo.ContractionOp) and has_static_shapes(inner):
@@ -63,7 +64,7 @@ class FoldTransposes(ModulePass):
 
 def _chains(block: Block) -> list[list[Pointwise]]:
     """The sets of elementwise ops that read each other, each in the order of the block."""
-    ops = [op for op in block.ops if isinstance(op, Pointwise) and has_static_shapes(op)]
+    ops = [op for op in ops_of(block) if isinstance(op, Pointwise) and has_static_shapes(op)]
     ops = [op for op in ops if len(shape_of(op.result)) > 1]
     unvisited: set[object] = set(ops)
     chain_of: dict[Operation, list[Pointwise]] = {}

@@ -19,6 +19,7 @@ from xdsl.passes import ModulePass
 from irkit.dialects import hlo
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.tensors import element_of, shape_of, size_of
+from irkit.dialects.core.walk import ops_of
 from irkit.transforms.rewrite.building import Builder, Grid, has_static_shapes, whole
 from irkit.transforms.rewrite.cleanup import erase_dead
 from irkit.transforms.rewrite.constants import constant_of
@@ -36,12 +37,13 @@ class HoistStrides(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for block in live_blocks(op):
-            _Hoisting(block).run()
+            if any(map(_has_stride, ops_of(block))):
+                _Hoisting(block).run()
 
 
 class _Hoisting:
     def __init__(self, block: Block) -> None:
-        self._ops = [op for op in block.ops if isinstance(op, _RISES_THROUGH)]
+        self._ops = [op for op in ops_of(block) if isinstance(op, _RISES_THROUGH)]
         self._reads: dict[Operation, list[Grid]] = {}
         self._wanted: dict[Operation, Grid] = {}
         self._samples: dict[tuple[SSAValue, Grid], SSAValue] = {}

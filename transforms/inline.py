@@ -29,7 +29,7 @@ from irkit.dialects.analysis.dataflow import called_body, function_call, functio
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.limits import current_limits, limit_message
 from irkit.dialects.core.symbols import Symbols
-from irkit.dialects.core.walk import walk
+from irkit.dialects.core.walk import ops_of, walk
 from irkit.dialects.interfaces import AggregatedOpInterface, QuantizedOpInterface, get_trait
 from irkit.transforms.rewrite.call_sites import locate_within
 from irkit.transforms.rewrite.cleanup import erase_unused_symbols, is_internal
@@ -113,10 +113,12 @@ class _CallGraph:
         return known or self._of_regions(*op.regions)
 
     def _of_regions(self, *regions: Region) -> _Extent:
-        parts = [self._of(op) for region in regions for block in region.blocks for op in block.ops]
+        ops = [op for region in regions for block in region.blocks for op in ops_of(block)]
+        parts = [self._of(op) for op in ops if op.regions or function_call(op)]
+        plain = len(ops) - len(parts)
         return _Extent(
-            min(1 + sum(part.ops for part in parts), sys.maxsize),
-            max((part.nesting + 1 for part in parts), default=0),
+            min(1 + plain + sum(part.ops for part in parts), sys.maxsize),
+            max([min(plain, 1), *(part.nesting + 1 for part in parts)]),
             any(part.recurs for part in parts),
         )
 

@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 from irkit.dialects import flow
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.symbols import Symbols, referenced_names, symbol_name
+from irkit.dialects.core.walk import walk
 from irkit.dialects.flow.regions import CapturingOp
 from irkit.transforms.rewrite.cleanup import erase_dead, erase_unused_symbols, is_internal
 from irkit.transforms.rewrite.inlining import inline_region, replace_with_copy
@@ -28,7 +29,8 @@ class InlineDispatches(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         symbols, maybe_dead, inlined = Symbols(), [], set()
-        for inner in list(op.walk(region_first=True)):
+        is_needed = walk(op, (flow.DispatchOp, CapturingOp))
+        for inner in list(op.walk(region_first=True)) if is_needed else ():
             if isinstance(inner, flow.DispatchOp):
                 function = inner.function(symbols)
                 if len(function.body.blocks) > 1 or any(referenced_names(function)):

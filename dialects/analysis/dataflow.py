@@ -39,7 +39,8 @@ def function_call(op: object) -> CallOpInterface | None:
 
 
 def function_calls(*roots: Operation) -> list[CallOpInterface]:
-    return [call for root in roots for op in walk(root) if (call := function_call(op))]
+    calls = (call for root in roots for call in traits_within(root, CallOpInterface))
+    return [call for call in calls if not get_trait(call.operation, DispatchLike)]
 
 
 def called_body(op: object, symbols: Symbols) -> Body | None:

@@ -5,11 +5,11 @@ engine. All here gives the very IR that xDSL's methods of the same names give.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
-from itertools import accumulate, pairwise, starmap
+from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
+from xdsl import traits
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
 from xdsl.ir import (
     Attribute,
@@ -23,8 +23,10 @@ from xdsl.ir import (
     SSAValues,
     Use,
 )
-from xdsl.irdl import IRDLOperation, VarIRConstruct
-from xdsl.irdl.operations import BeforeVariadicSingleAccessor, VariadicAttrAccessor
+from xdsl.irdl import IRDLOperation
+
+from irkit.dialects.core.accessors import direct_accessor
+from irkit.dialects.core.walk import ops_of
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -46,6 +48,10 @@ class _OpClass(_ProtocolClass):
     __instancecheck__ = type.__instancecheck__  # pyright: ignore[reportAssignmentType]
     __subclasscheck__ = type.__subclasscheck__  # pyright: ignore[reportAssignmentType]
 
+    def __setattr__(cls, name: str, value: Any) -> None:
+        """`irdl_op_definition` sets an accessor for each operand and result."""
+        super().__setattr__(name, direct_accessor(value))
+
 
 class Op(IRDLOperation, metaclass=_OpClass):
     """The base of the ops that large programs are made of."""
@@ -55,9 +61,7 @@ class Op(IRDLOperation, metaclass=_OpClass):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        for name, field in vars(cls).items():
-            if isinstance(field, BeforeVariadicSingleAccessor | VariadicAttrAccessor):
-                setattr(cls, name, _direct(field))
+        cls._verify_own = cls.verify_  # before `irdl_op_definition` puts its own checks in front
 
     def set_parts(
         self,
@@ -89,12 +93,14 @@ class Op(IRDLOperation, metaclass=_OpClass):
         op.__post_init__()
         return op
 
+    def _verify_own(self) -> None:
+        """The `verify_` that the class itself wrote or inherited."""
+
     def verify_beyond_definition(self) -> None:
         """`verify_`, less the checks that only its types and attributes decide."""
         for trait in self.traits:
             trait.verify(self)
-        # `irdl_op_definition` derives a class, whose `verify_` has those checks and then this.
-        super(type(self), self).verify_()
+        self._verify_own()
 
     @property
     def operand_types(self) -> Sequence[Attribute]:
@@ -117,28 +123,8 @@ class Op(IRDLOperation, metaclass=_OpClass):
 
 
 @cache
-def _traits_of_type(traits: frozenset[OpTrait], kind: type) -> list[OpTrait]:
-    return [trait for trait in traits if isinstance(trait, kind)]
-
-
-def _direct(field: BeforeVariadicSingleAccessor | VariadicAttrAccessor) -> Any:
-    index, item = field.idx, tuple[Any].__getitem__
-    if isinstance(field, VariadicAttrAccessor):
-        container: Any = field.option.container
-        name = field.option.attribute_name
-        if field.construct is not VarIRConstruct.OPERAND:
-            return field
-        return property(lambda op: op._operands[_segments(container(op)[name].data.data)[index]])
-    if field.construct is VarIRConstruct.RESULT:
-        return property(lambda op: item(op.results, index))
-    if field.construct is VarIRConstruct.OPERAND:
-        return property(lambda op: op._operands[index])
-    return field
-
-
-@lru_cache(1024)
-def _segments(sizes: bytes) -> list[slice]:
-    return list(starmap(slice, pairwise(accumulate(memoryview(sizes).cast("i"), initial=0))))
+def _traits_of_type(own: frozenset[OpTrait], kind: type) -> list[OpTrait]:
+    return [trait for trait in own if isinstance(trait, kind)]
 
 
 def _fill(
@@ -197,6 +183,26 @@ def erase_op(op: Operation) -> None:
             result.erase()  # which refuses
 
 
+def is_side_effect_free(op: Operation) -> bool:
+    return is_pure(type(op)) or traits.is_side_effect_free(op)
+
+
+@cache
+def is_pure(op_type: type[Operation]) -> bool:
+    """Whether no op of this class has an effect."""
+    effects = op_type.get_traits_of_type(traits.MemoryEffect)
+    return bool(effects) and all(isinstance(effect, traits.NoMemoryEffect) for effect in effects)
+
+
+def release(erased: Iterable[Any]) -> None:
+    """For ops that nobody will look at again. Out of their cycles, they need no collector to go."""
+    for op in erased:
+        op.results, op._next_op = (), None
+        for region in op.regions:
+            if block := region._first_block:
+                block._args, block._first_op, block._last_op = (), None, None
+
+
 def clone(op: OpT, values: dict[SSAValue, SSAValue] | None = None) -> OpT:
     """The copy reads `values` in place of their keys, and its own values are added to them."""
     copier = _Copier({} if values is None else values)
@@ -238,5 +244,5 @@ class _Copier:
         for block, copy in blocks.items():
             for old, new in zip(block.args, copy.args, strict=True):
                 self.values[old], new._name, new.location = new, old._name, old.location
-            insert_ops(map(self.copy_op, block.ops), copy)
+            insert_ops(map(self.copy_op, ops_of(block)), copy)
         return Region(blocks.values())

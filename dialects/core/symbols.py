@@ -108,7 +108,8 @@ def is_private(op: Operation) -> bool:
 def referenced_names(op: Operation) -> Iterator[str]:
     """The root of each symbol reference in `op` or within it, whichever table it means."""
     for inner in walk(op):
-        yield from named_by(inner)
+        if inner.properties or inner.attributes:
+            yield from named_by(inner)
 
 
 def named_by(op: Operation) -> Iterator[str]:
@@ -116,6 +117,8 @@ def named_by(op: Operation) -> Iterator[str]:
     pending: list[Attribute] = [*op.properties.values(), *op.attributes.values()]
     while pending:
         attribute = pending.pop()
+        if not _may_name(type(attribute)):
+            continue
         if isinstance(attribute, SymbolRefAttr):
             yield attribute.root_reference.data
         elif isinstance(attribute, ArrayAttr):
@@ -124,6 +127,11 @@ def named_by(op: Operation) -> Iterator[str]:
             pending.extend(attribute.data.values())
         elif isinstance(attribute, UnregisteredAttr):  # as `#hal.device.affinity<@device>`
             yield from re.findall(r"@([\w$.]+)", attribute.value.data)
+
+
+@cache
+def _may_name(kind: type[Attribute]) -> bool:
+    return issubclass(kind, SymbolRefAttr | ArrayAttr | DictionaryAttr | UnregisteredAttr)
 
 
 class UniqueNames:

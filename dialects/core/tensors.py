@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,6 +106,17 @@ def is_static(typed: Typed) -> bool:
 
 def is_quantized(typed: Typed) -> bool:
     return _facts(typed).is_quantized
+
+
+def any_quantized(values: Sequence[SSAValue]) -> bool:
+    """Several passes ask it of every op, so it makes no call for a type that is known."""
+    try:
+        return any(map(_known_quantized, values))
+    except AttributeError:
+        return any(map(is_quantized, values))
+
+
+_known_quantized = attrgetter("_type._irkit_facts.is_quantized")
 
 
 def stored_type(type: Attribute) -> Attribute:

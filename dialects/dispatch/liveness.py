@@ -7,7 +7,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from irkit.dialects.core.errors import Error
 from irkit.dialects.core.provenance import position_of, written_name
-from irkit.dialects.core.walk import captured_values
+from irkit.dialects.core.uses import operands_of
+from irkit.dialects.core.walk import captured_values, ops_of
 from irkit.dialects.dispatch.buffers import (
     ControlOp,
     LaunchOp,
@@ -36,11 +37,11 @@ class _Schedule:
 
     def verify(self, block: Block, given: Iterable[SSAValue]) -> None:
         """`given` are live, and end within the block. Any other that is live outlasts it."""
-        own = {*given, *self._declare(result for op in block.ops for result in op.results)}
-        used = {op: self._buffers((*op.operands, *_captures(op))) for op in block.ops}
-        last_user = {buffer: op for op in block.ops for buffer in used[op]}
+        own = {*given, *self._declare(result for op in ops_of(block) for result in op.results)}
+        used = {op: self._buffers((*operands_of(op), *_captures(op))) for op in ops_of(block)}
+        last_user = {buffer: op for op in ops_of(block) for buffer in used[op]}
         self._end(buffer for buffer in given if buffer not in last_user)
-        for op in block.ops:
+        for op in ops_of(block):
             for buffer in self._buffers(op.ins) if isinstance(op, LaunchOp) else used[op]:
                 if id(buffer) not in self._live:
                     what = self._describe(buffer)

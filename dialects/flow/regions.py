@@ -21,6 +21,7 @@ from xdsl.traits import HasParent, IsolatedFromAbove, IsTerminator, Pure, Recurs
 from irkit.dialects.core import syntax
 from irkit.dialects.core.constraints import require_types, yielded_types
 from irkit.dialects.core.operation import Op, clone, insert_ops, new_block
+from irkit.dialects.core.uses import operands_of
 from irkit.dialects.interfaces import DispatchLike, ExecuteRegionLike
 
 
@@ -57,7 +58,7 @@ class CapturingOp(Op, ExecuteRegionLike):
     ) -> Self:
         """It holds a copy of `ops`, takes their operands, and gives `results`."""
         inside = set(ops)
-        captures = dict.fromkeys(v for op in ops for v in op.operands if v.owner not in inside)
+        captures = dict.fromkeys(v for op in ops for v in operands_of(op) if v.owner not in inside)
         body = new_block([value.type for value in captures])
         values: dict[SSAValue, SSAValue] = dict(zip(captures, body.args, strict=True))
         copies = [clone(op, values) for op in ops]

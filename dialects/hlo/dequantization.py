@@ -16,9 +16,9 @@ from xdsl.traits import IsTerminator
 from irkit.dialects.core.elements import storage_element
 from irkit.dialects.core.tensors import (
     DYNAMIC,
+    any_quantized,
     element_of,
     from_numpy,
-    is_quantized,
     shape_of,
     stored_type,
     tensor_type,
@@ -88,7 +88,7 @@ class _Quantized(ExternalModel, QuantizedOpInterface, ops=[HloOp]):
 
 def _touches_quantized(op: Operation) -> bool:
     """Calls, loops, tuples and the like only hand such a tensor on."""
-    if not any(map(is_quantized, (*operands_of(op), *op.results))):
+    if not any_quantized((*operands_of(op), *op.results)):
         return False
     if get_trait(op, ForwardingOpInterface) or get_trait(op, IsTerminator):
         return False

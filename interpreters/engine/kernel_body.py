@@ -1,16 +1,18 @@
 """A kernel's ops as steps, with the copies that they need and the buffers that they can share."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from irkit.dialects import dispatch, hlo
+from irkit.dialects.core.elements import Array
 from irkit.dialects.core.operation import clone
 from irkit.dialects.interfaces import UpdateLike, get_trait
 from irkit.interpreters.engine import algorithms
 from irkit.interpreters.engine.algorithms.base import Algorithm, Reference
 from irkit.interpreters.engine.narrow_floats import Widener, tabulate
-from irkit.interpreters.engine.views import VIEW_OPS, only_changes_unit_axes
+from irkit.interpreters.engine.views import VIEW_OPS, only_changes_unit_axes, with_views
 
 
 def anchor_of(block: Block) -> Operation | None:
@@ -63,6 +65,15 @@ class KernelBody:
         for output, value in enumerate(self.results):
             while (donor := self.donor(value)) and self._index(donor) >= earliest[output]:
                 self.outputs[donor], value = output, donor
+
+    @cached_property
+    def views(self) -> list[Operation]:
+        return [op for op in self.block.ops if isinstance(op, VIEW_OPS)]
+
+    @cached_property
+    def constants(self) -> dict[SSAValue, Array]:
+        """The values that are the same in every launch."""
+        return with_views(self.views, {})
 
     @property
     def fallbacks(self) -> list[Operation]:

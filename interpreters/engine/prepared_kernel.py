@@ -6,13 +6,14 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from irkit.dialects.core.elements import Array
+from irkit.dialects.core.uses import operands_of
+from irkit.dialects.core.walk import ops_of
 from irkit.interpreters.engine.algorithms.base import Algorithm, Tile
 from irkit.interpreters.engine.kernel_plan import Boxes, KernelPlan, buffer_of
 from irkit.interpreters.engine.thread_pool import Call, Phase
 from irkit.interpreters.engine.tiles import cut, split
-from irkit.interpreters.engine.views import VIEW_OPS, view_of_tile
+from irkit.interpreters.engine.views import view_of_tile, with_views
 from irkit.interpreters.engine.weight_store import WeightStore
-from irkit.interpreters.reference import evaluate
 
 Use = tuple[Operation, int]
 
@@ -27,23 +28,17 @@ class PreparedKernel:
         self._constants: dict[Use, Array] = {}
         known = self._with_views(constants)
         for op, algorithm in plan.body.steps.items():
-            for index, operand in enumerate(op.operands):
+            for index, operand in enumerate(operands_of(op)):
                 if (array := known.get(operand)) is not None:
                     array = algorithm.pack(index, array) if index in algorithm.PACKED else array
                     self._constants[op, index] = store.share(array) if store else array
 
     def _with_views(self, inputs: Sequence[Array | None]) -> dict[SSAValue, Array]:
         """The given inputs, and every view that needs nothing else."""
-        block = self.plan.body.block
-        arrays: dict[SSAValue, Array] = {
-            argument: array
-            for argument, array in zip(block.args, inputs, strict=True)
-            if array is not None
-        }
-        for op in block.ops:
-            if isinstance(op, VIEW_OPS) and all(operand in arrays for operand in op.operands):
-                arrays[op.result] = evaluate(op, [arrays[operand] for operand in op.operands])[0]
-        return arrays
+        body = self.plan.body
+        given = zip(body.block.args, inputs, strict=True)
+        arrays = {argument: array for argument, array in given if array is not None}
+        return with_views(body.views, body.constants | arrays) if arrays else body.constants
 
     def bind(
         self,
@@ -64,7 +59,7 @@ class PreparedKernel:
         early = dict[SSAValue, list[Call]]((a, calls) for a, calls in pairs if calls is not None)
         operands = dict(self._constants)
         for op, algorithm in plan.body.steps.items():
-            for index, operand in enumerate(op.operands):
+            for index, operand in enumerate(operands_of(op)):
                 if operand in inputs and (op, index) not in operands:
                     operands[op, index] = inputs[operand]
                     if index in algorithm.PACKED:
@@ -85,7 +80,7 @@ class PreparedKernel:
     ) -> list[Call]:
         plan, body, calls = self.plan, self.plan.body, list[Call]()
         arrays: dict[SSAValue, Array] = {}
-        for op in body.block.ops:
+        for op in ops_of(body.block):
             if not op.results or (box := boxes.get(op.results[0])) is None:
                 continue
             if (algorithm := body.steps.get(op)) is None:
@@ -101,7 +96,7 @@ class PreparedKernel:
                     )
             operands: list[Array] = []
             for index, (value, needed) in enumerate(
-                zip(op.operands, algorithm.operand_boxes(box) or (), strict=True)
+                zip(operands_of(op), algorithm.operand_boxes(box) or (), strict=True)
             ):
                 if (array := inputs.get((op, index))) is not None:
                     operands.append(array if index in algorithm.PACKED else cut(array, needed))

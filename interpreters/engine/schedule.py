@@ -16,12 +16,12 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from irkit.dialects import dispatch, hlo
 from irkit.dialects.core.elements import Array
-from irkit.dialects.core.operation import erase_op
+from irkit.dialects.core.operation import erase_op, release
 from irkit.dialects.core.provenance import inherit_location
 from irkit.dialects.core.symbols import Symbols
 from irkit.dialects.core.tensors import is_present, to_numpy
 from irkit.dialects.core.uses import replace_uses
-from irkit.dialects.core.walk import defining_block, walk
+from irkit.dialects.core.walk import defining_block, ops_of, walk
 from irkit.dialects.dispatch.buffers import ControlOp, is_buffer, view_of
 from irkit.dialects.dispatch.control_flow import yielded
 from irkit.interpreters.engine.kernel_plan import KernelPlan, buffer_of
@@ -154,6 +154,7 @@ class _Builder:
                 user.operands = [shown.get(value, value) for value in user.operands]
         for op in reversed(self._replaced):
             erase_op(op)
+        release(op for op in self._replaced if isinstance(op, dispatch.ViewOp))
 
     def _group(self, block: Block, nesting: int) -> None:
         run, pending = Run(block, nesting), list[Operation]()
@@ -165,7 +166,7 @@ class _Builder:
                 self._insert(run, before)
             return Run(block, nesting)
 
-        for op in list(block.ops):
+        for op in ops_of(block):
             if isinstance(op, dispatch.ArenaOp):
                 self._reserve(op.result, Buffer((op.size.value.data,), np.dtype(np.uint8)))
             elif isinstance(op, dispatch.ReadOp):

@@ -1,11 +1,14 @@
 """Views of a value that exists only one tile at a time."""
 
+from collections.abc import Iterable
+
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from irkit.dialects import hlo
 from irkit.dialects.core.elements import Array
 from irkit.dialects.core.tensors import shape_of
+from irkit.dialects.core.uses import operands_of
 from irkit.dialects.hlo.attributes import ints
 from irkit.dialects.hlo.layout import LayoutOp
 from irkit.interpreters.engine.tiles import Box, extent, whole
@@ -44,3 +47,12 @@ def view_of_tile(op: Operation, source: Array, box: Box) -> Array:
     if isinstance(op, hlo.ReshapeOp):
         return source.reshape(extent(box), copy=False)
     return evaluate(op, [source])[0]
+
+
+def with_views(views: Iterable[Operation], arrays: dict[SSAValue, Array]) -> dict[SSAValue, Array]:
+    """Adds to `arrays` each of those views that needs nothing else."""
+    for op in views:
+        operands, (result,) = operands_of(op), op.results
+        if result not in arrays and all(map(arrays.__contains__, operands)):
+            arrays[result] = evaluate(op, [arrays[operand] for operand in operands])[0]
+    return arrays

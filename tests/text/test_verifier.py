@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import irkit
+from irkit.dialects.text import verify
 from irkit.transforms import PASSES
 
 
@@ -397,3 +398,22 @@ def test_a_size_that_is_known_still_decides_a_bounded_axis(size):
     text = text.replace("reshape %some", "broadcast_in_dim %some, dims = [1]")
     columns, *_ = irkit.parse(text).apply("refine-shapes").run(np.float32([1, 2, 3, 4]))
     assert columns.tolist() == [[1, 1], [2, 2], [3, 3]][:size]
+
+
+def test_each_of_several_ops_that_are_alike_is_verified_in_its_own_place():
+    """Their types and attributes are checked once, but the second view's arena is too small."""
+    text = """
+        func.func @main() {
+          %large = dispatch.arena 64
+          %small = dispatch.arena 8
+          %a = dispatch.view %large[0] : memref<4xf32>
+          %b = dispatch.view %large[0] : memref<4xf32>
+          return
+        }"""
+    module = irkit.parse(text).module
+    large, small, a, b, _ = module.ops.first.body.ops
+    small.result._type = large.result.type
+    b.properties = dict(a.properties)
+    b.operands = [small.result]
+    with pytest.raises(irkit.Error, match="bytes 0 to 16 leave an arena of 8"):
+        verify(module)

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from xdsl.ir import Block, Operation
-from xdsl.traits import IsTerminator, is_side_effect_free
+from xdsl.traits import IsTerminator
 
 from irkit.dialects import hlo
 from irkit.dialects.core.diagnostics import remark
+from irkit.dialects.core.operation import is_side_effect_free
 from irkit.dialects.core.syntax import op_name
 from irkit.dialects.core.tensors import is_static, shape_of
 from irkit.dialects.core.uses import operands_of, uses_of

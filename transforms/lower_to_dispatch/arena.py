@@ -19,6 +19,7 @@ from irkit.dialects.core.provenance import (
 )
 from irkit.dialects.core.tensors import tensor_type
 from irkit.dialects.core.uses import replace_op, replace_uses
+from irkit.dialects.core.walk import ops_of
 from irkit.dialects.dispatch.buffers import as_buffer
 from irkit.interpreters.engine.kernel_plan import KernelPlan
 from irkit.interpreters.engine.memory import Allocator
@@ -71,7 +72,7 @@ def _offsets(block: Block, assignment: Assignment) -> tuple[dict[Allocation, int
 
     def visit(block: Block) -> set[Allocation]:
         used: set[Allocation] = set()
-        for op in block.ops:
+        for op in ops_of(block):
             if op not in assignment.controls:
                 used |= use((*op.results, *assignment.inputs(op)))
                 continue
@@ -112,14 +113,14 @@ class _Emitter:
         self._arena, self._scratch = arena.result, scratch.result
         arena.result.name_hint, scratch.result.name_hint = "arena", "scratch"
         first = next(
-            op for op in block.ops if op in assignment.launches or op in assignment.controls
+            op for op in ops_of(block) if op in assignment.launches or op in assignment.controls
         )
         for new in (arena, scratch) if scratch_size else (arena,):
             inherit_location(new, first)
             Rewriter.insert_op(new, InsertPoint.before(first))
 
     def emit(self, block: Block) -> None:
-        for op in list(block.ops):
+        for op in ops_of(block):
             if op in self._assignment.launches:
                 self._launch(op)
             elif op in self._assignment.controls:

@@ -17,8 +17,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from irkit.dialects import dispatch, flow, hlo
 from irkit.dialects.core.provenance import inherit_location
 from irkit.dialects.core.tensors import byte_size, is_static, shape_of
-from irkit.dialects.core.uses import set_operand
-from irkit.dialects.core.walk import captured_values, walk
+from irkit.dialects.core.uses import operands_of, set_operand
+from irkit.dialects.core.walk import captured_values, ops_of, walk
 from irkit.dialects.interfaces import UpdateLike, get_trait
 from irkit.interpreters.engine.kernel_plan import KernelPlan
 
@@ -70,7 +70,8 @@ class Assignment:
 
     def inputs(self, op: Operation) -> list[SSAValue]:
         """Those operands that it takes from the arena if they are there."""
-        return [op.operands[index] for index in self.buffer_operands.get(op, ())]
+        operands = tuple(operands_of(op))
+        return [operands[index] for index in self.buffer_operands.get(op, ())]
 
     def _find_captures(self, op: Operation) -> set[SSAValue]:
         ops = (
@@ -79,7 +80,7 @@ class Assignment:
         return {value for inner in ops for value in (*self.inputs(inner), *self._captures(inner))}
 
     def _collect(self, block: Block, *, in_loop: bool) -> None:
-        for op in block.ops:
+        for op in ops_of(block):
             if isinstance(op, flow.DispatchOp) and op in self._kernels:
                 self.launches[op] = Launch(self._kernels[op])
                 count = len(op.operands)
@@ -103,7 +104,7 @@ class Assignment:
     def _delay_updates(self, block: Block) -> None:
         """Past the other readers of what they update, which they could else not overwrite."""
         waiting: dict[object, tuple[bool, int, Operation]] = {}
-        for index, op in enumerate(list(block.ops)):
+        for index, op in enumerate(ops_of(block)):
             owners = {value.owner for value in (*op.operands, *captured_values(op))}
             for *_, update in sorted(waiting.pop(owner) for owner in owners if owner in waiting):
                 update.detach()
@@ -116,8 +117,8 @@ class Assignment:
 
     def _assign(self, block: Block, given: Collection[SSAValue]) -> None:
         """`given` are the values from outside, and the arguments, that the block may overwrite."""
-        own = {*given, *(result for op in block.ops for result in op.results)}
-        used = {op: {*self.inputs(op), *self._captures(op)} for op in block.ops}
+        own = {*given, *(result for op in ops_of(block) for result in op.results)}
+        used = {op: {*self.inputs(op), *self._captures(op)} for op in ops_of(block)}
         last_user = {value: op for op in used for value in used[op]}
         for op, values in used.items():
             self._time += 1

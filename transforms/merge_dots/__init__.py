@@ -25,6 +25,7 @@ from irkit.dialects import hlo
 from irkit.dialects.core.diagnostics import remark
 from irkit.dialects.core.provenance import fuse_locations
 from irkit.dialects.core.tensors import element_of, shape_of, size_of
+from irkit.dialects.core.walk import ops_of
 from irkit.dialects.hlo.attributes import Ints
 from irkit.dialects.interfaces import ContractionOpInterface, get_trait
 from irkit.transforms.merge_dots.joining import Joining, repeated_constant, stack
@@ -51,9 +52,9 @@ class MergeDots(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for block in live_blocks(op):
-            if sum(isinstance(inner, _Product) for inner in block.ops) < 2:
+            if sum(isinstance(inner, _Product) for inner in ops_of(block)) < 2:
                 continue
-            places = {inner: place for place, inner in enumerate(block.ops)}
+            places = {inner: place for place, inner in enumerate(ops_of(block))}
             merged = False
             for level in _levels(block):
                 for sharing in _groups(level, lambda product: product.lhs):

@@ -6,11 +6,11 @@ from typing import Any, TypeGuard
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.traits import IsTerminator, MemoryEffect, NoMemoryEffect, SymbolOpInterface
+from xdsl.traits import IsTerminator, SymbolOpInterface
 from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
 
 from irkit.dialects import dispatch, hal
-from irkit.dialects.core.operation import erase_op
+from irkit.dialects.core.operation import erase_op, is_pure
 from irkit.dialects.core.symbols import is_private, named_by, referenced_names, symbol_name
 from irkit.dialects.core.uses import operands_of
 from irkit.dialects.core.walk import walk
@@ -22,7 +22,11 @@ def erase_dead(candidates: Iterable[object]) -> list[Operation]:
     while pending:
         op = pending.pop()
         if is_dead(op):
-            pending += [operand.owner for inner in walk(op) for operand in operands_of(inner)]
+            pending += [
+                operand.owner
+                for inner in (walk(op) if op.regions else [op])
+                for operand in operands_of(inner)
+            ]
             erase_op(op)
             erased.append(op)
     return erased
@@ -40,9 +44,7 @@ def is_dead(op: Any) -> TypeGuard[Operation]:
 
 @cache
 def _has_results_alone(op_type: type[Operation]) -> bool:
-    effects = op_type.get_traits_of_type(MemoryEffect)
-    is_pure = bool(effects) and all(isinstance(effect, NoMemoryEffect) for effect in effects)
-    return is_pure and not any(map(op_type.has_trait, (IsTerminator, SymbolOpInterface)))
+    return is_pure(op_type) and not any(map(op_type.has_trait, (IsTerminator, SymbolOpInterface)))
 
 
 def is_internal(op: Operation) -> bool:

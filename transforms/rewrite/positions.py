@@ -7,6 +7,7 @@ from itertools import filterfalse
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from irkit.dialects.core.operation import release
 from irkit.dialects.core.provenance import (
     inherit_location,
     origin_of,
@@ -26,11 +27,22 @@ def stand_in(new: Operation, values: Sequence[SSAValue], source: Operation) -> N
 
 
 @contextmanager
-def positions_carried(module: ModuleOp) -> Iterator[None]:
-    """A new op gets the place of the op that it replaced, or else that of its user."""
+def positions_carried(module: ModuleOp, *, releases: bool = False) -> Iterator[None]:
+    """A new op gets the place of the op that it replaced, or else that of its user.
+
+    `releases` is for a pass of which it is known that nobody keeps what it erases.
+    """
     before = operands_now(walk(module))
     yield
-    made = filterfalse(before.__contains__, ops := walk(module))
+    if (ops := walk(module)) == list(before):
+        return
+    _carry(before, ops)
+    if releases:
+        release(filterfalse(set(ops).__contains__, before))
+
+
+def _carry(before: dict[Operation, Sequence[SSAValue]], ops: list[Operation]) -> None:
+    made = filterfalse(before.__contains__, ops)
     if not (lost := {op for op in made if op.results and not origin_of(op).position}):
         return
     users = {use.operation for op in lost for result in op.results for use in result.uses}
