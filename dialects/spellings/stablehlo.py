@@ -83,7 +83,7 @@ class StableHloSpelling(Spelling):
         return [op]
 
     def manner(self, op: Operation) -> object:
-        if type(self) is not StableHloSpelling or isinstance(op, CheckOp):
+        if type(self) is not StableHloSpelling:
             return None
         return isinstance(op, hlo.ConstantOp) and self._is_arith_constant(op)
 

@@ -1,6 +1,7 @@
 """Writing once what many lines say: an op's text, with a gap for the name of each operand."""
 
 from collections.abc import Hashable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
@@ -11,6 +12,7 @@ from irkit.dialects.core.uses import operands_of
 from irkit.dialects.spellings.spelling import Spelling
 
 _MOST_OPERANDS, _MOST_BYTES = 16, 64
+_type_of = attrgetter("_type")
 
 
 class LineForm(NamedTuple):
@@ -34,11 +36,13 @@ def form_key(op: Operation, spelling: Spelling) -> Hashable | None:
         if type(value) is DenseIntOrFPElementsAttr and len(value.data.data) > _MOST_BYTES:
             return None
     ids = list(map(id, operands))
-    return type(op), manner, *op.properties, *map(ids.index, ids), *map(id, _attributes(op))
+    repeats = tuple(map(ids.index, ids))
+    return type(op), manner, repeats, *op.properties, *map(id, _attributes(op))
 
 
 def _attributes(op: Operation) -> Sequence[object]:
-    return (*op.operand_types, None, *op.result_types, None, *op.properties.values())
+    types = map(_type_of, (*operands_of(op), *op.results))
+    return (*types, None, *op.properties.values())
 
 
 def line_form(op: Operation, pieces: Sequence[str | SSAValue] | None) -> LineForm:

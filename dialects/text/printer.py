@@ -114,6 +114,15 @@ class SpellingPrinter(Printer):
             self._pieces.append(value)
         return name
 
+    def print_string(self, text: str, *, indent: int | None = None) -> None:
+        """Without the count of columns, which only xDSL's own messages need."""
+        if "\n" not in text:
+            self._write(text)
+        elif text == "\n" and indent is None:
+            self._write("\n" + " " * (self._indent * self.indent_num_spaces))
+        else:
+            super().print_string(text, indent=indent)
+
     def _write(self, content: str) -> None:
         if self._pieces is None:
             self.stream.write(content)
@@ -122,9 +131,11 @@ class SpellingPrinter(Printer):
 
     def _print_results(self, op: Operation) -> None:
         if op.results:
-            group, is_group, _ = self._names[op.results[0]].partition("#")
+            group, is_group, _ = self._names[next(iter(op.results))].partition("#")
             if is_group:
                 self.print_string(f"%{group}:{len(op.results)}")
+            elif len(op.results) == 1:
+                self.print_string(f"%{group}")
             else:
                 self.print_list(op.results, self.print_ssa_value)
             self.print_string(" = ")
@@ -166,14 +177,16 @@ class SpellingPrinter(Printer):
     def _form_of(self, op: Operation) -> str | None:
         if self._pieces is not None or (key := form_key(op, self._spelling)) is None:
             return None
-        if key not in self._forms:
+        if (form := self._forms.get(key)) is None:
             elided, self._pieces = self.elided, []
             try:
                 self._print_from_name(op)
-                self._forms[key] = line_form(op, self._pieces if self.elided == elided else None)
+                form = self._forms[key] = line_form(
+                    op, self._pieces if self.elided == elided else None
+                )
             finally:
                 self.elided, self._pieces = elided, None
-        return self._forms[key].text
+        return form.text
 
     def _print_from_name(self, op: Operation) -> None:
         self._may_elide = isinstance(op, StoredValueOpInterface | hal.BinaryOp)

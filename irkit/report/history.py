@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from irkit.dialects.core.diagnostics import Diagnostic, handled_by
-from irkit.dialects.core.uses import operands_of
+from irkit.dialects.core.uses import operands_now
 from irkit.dialects.core.walk import walk
 from irkit.pipeline import run_passes
 from irkit.report import schema
@@ -72,23 +71,15 @@ class History:
         self._state, self._counts, self._pending = state, counts, []
 
 
-def _state(module: ModuleOp) -> list[int]:
-    """Equal only if nothing has changed. It holds no attribute, so that old weights can go."""
-    marks: dict[int, int] = {}
-    state: list[int] = []
-    for op in walk(module):
-        parts = [id(op), *map(id, operands_of(op))]
-        for attribute in (*op.result_types, *op.properties.values(), *op.attributes.values()):
-            if (mark := marks.get(id(attribute))) is None:
-                mark = marks[id(attribute)] = _mark(attribute)
-            parts.append(mark)
-        state.append(hash(tuple(parts)))
-    return state
-
-
-def _mark(attribute: Attribute) -> int:
-    """Weights would take long to hash."""
-    return id(attribute) if isinstance(attribute, DenseIntOrFPElementsAttr) else hash(attribute)
+def _state(module: ModuleOp) -> tuple[object, ...]:
+    """Equal only if nothing has changed. Most parts are the same objects, and compare at once."""
+    ops = walk(module)
+    return (
+        ops,
+        list(operands_now(ops).values()),
+        [result.type for op in ops for result in op.results],
+        [(*op.properties.values(), *op.attributes.values()) for op in ops],
+    )
 
 
 def _counts(module: ModuleOp) -> Counter[str]:

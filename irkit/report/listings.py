@@ -23,6 +23,9 @@ _LONGEST_LINE = 2000
 class _Printer(SpellingPrinter):
     """What is elided leaves a checksum, so that a change to it shows in a diff."""
 
+    def _print_location_of(self, node: object) -> None:
+        pass
+
     def print_op(self, op: Operation) -> None:
         before = self.elided
         super().print_op(op)
