@@ -7,7 +7,7 @@ engine. All here gives the very IR that xDSL's methods of the same names give.
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeGuard, TypeVar
 
 from xdsl import traits
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
@@ -120,6 +120,16 @@ class Op(IRDLOperation, metaclass=_OpClass):
     @classmethod
     def get_traits_of_type(cls, trait_type: Any) -> Any:
         return list(_traits_of_type(cls.traits.traits, trait_type))
+
+
+def is_built_in(op: Operation) -> TypeGuard[Op]:
+    """Only of such an op is it known what its syntax and its verifier look at."""
+    return _is_built_in(type(op))
+
+
+@cache
+def _is_built_in(op_type: type) -> bool:
+    return issubclass(op_type, Op) and op_type.__module__.startswith("irkit.")
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Operation, SSAValue
 
-from irkit.dialects.core.operation import Op
+from irkit.dialects.core.operation import is_built_in
 from irkit.dialects.core.uses import operands_of
 from irkit.dialects.spellings.spelling import Spelling
 
@@ -27,7 +27,7 @@ LineForms = dict[Hashable, LineForm]
 
 def form_key(op: Operation, spelling: Spelling) -> Hashable | None:
     """Equal for ops whose text differs in the names of their operands alone."""
-    if not isinstance(op, Op) or op.regions or op._successors or op.attributes:
+    if not is_built_in(op) or op.regions or op._successors or op.attributes:
         return None
     operands, manner = operands_of(op), spelling.manner(op)
     if manner is None or len(operands) > _MOST_OPERANDS:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from irkit.dialects import hlo
-from irkit.dialects.core.operation import clone
+from irkit.dialects.core.operation import clone, is_built_in
 from irkit.dialects.core.provenance import origin_of
 from irkit.dialects.core.uses import operands_of
 from irkit.dialects.core.walk import walk
@@ -65,9 +65,14 @@ class RepeatedOps:
 
     def remember(self, line: Line, op: Operation) -> None:
         """`op` is all that the parser made of the line, and of nothing but the line."""
-        is_plain = isinstance(op, hlo.HloOp) and op.FUSION is not hlo.Fusion.NONE
-        is_plain = is_plain and not any(origin_of(inner).position for inner in walk(op)[1:])
-        if is_plain and len(op.results) == 1 and list(operands_of(op)) == line.operands:
+        if (
+            is_built_in(op)
+            and isinstance(op, hlo.HloOp)
+            and op.FUSION is not hlo.Fusion.NONE
+            and len(op.results) == 1
+            and list(operands_of(op)) == line.operands
+            and not any(origin_of(inner).position for inner in walk(op)[1:])
+        ):
             self._originals.setdefault(line.form, op)
 
     def copy(self, line: Line) -> Operation | None:

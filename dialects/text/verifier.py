@@ -16,7 +16,7 @@ from irkit.dialects import dispatch, hlo
 from irkit.dialects.analysis.dataflow import branch_operands
 from irkit.dialects.core.constraints import require, require_types
 from irkit.dialects.core.errors import Error, clip
-from irkit.dialects.core.operation import Op
+from irkit.dialects.core.operation import is_built_in
 from irkit.dialects.core.provenance import position_of, written_name
 from irkit.dialects.core.symbols import Symbols, SymbolUser, symbol_name
 from irkit.dialects.core.uses import operands_of
@@ -79,7 +79,7 @@ class _Verifier:
 
     def _verify_once(self, op: Operation) -> None:
         """Most ops have the very types and attributes of an earlier one, on which much depends."""
-        if not isinstance(op, Op) or op.regions or op.attributes or op.successors:
+        if not is_built_in(op) or op.regions or op.attributes or op.successors:
             _verify_alone(op)
             return
         parts = (*op.operand_types, None, *op.result_types, None, *op.properties.values())

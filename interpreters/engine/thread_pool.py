@@ -24,6 +24,9 @@ _Part = list[tuple[int, list[Call]]]
 _SPINS = 60
 _ANGLES = np.ones(2048)
 
+_BUFFER_SIZE = 1024
+"""numpy copies rows into a buffer to loop over fewer. That pays only for short ones."""
+
 
 def call_each(calls: Sequence[Call]) -> None:
     for call in calls:
@@ -35,8 +38,7 @@ def run_calls(calls: Sequence[Call]) -> None:
 
     def run() -> None:
         np.seterr(all="ignore")
-        # numpy would copy short rows into a buffer to loop over fewer, which costs more here.
-        np.setbufsize(256)
+        np.setbufsize(_BUFFER_SIZE)
         call_each(calls)
 
     copy_context().run(run)

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from xdsl.ir import Block, Dialect
+from xdsl.irdl import irdl_op_definition
 
 import irkit
+from irkit.dialects.core.constraints import require
 from irkit.dialects.core.provenance import origin_of, user_location
-from irkit.dialects.text import parser, printer
+from irkit.dialects.hlo.elementwise import UnaryOp
+from irkit.dialects.text import new_context, parser, printer
 
 LIT = Path(__file__).parents[2] / "test" / "lit"
 X, Y = np.float32([8, 6]), np.float32([1, 2])
@@ -105,3 +109,27 @@ def test_so_does_each_line_of_the_lit_tests_when_it_stands_twice():
         assert found == facts_line_by_line(text), path
         compared += not isinstance(found, str)
     assert compared >= 10
+
+
+@irdl_op_definition
+class Scale(UnaryOp):
+    """Its verifier and its syntax look at where its operand comes from."""
+
+    name = "toy.scale"
+
+    def verify_(self):
+        require(not isinstance(self.operand.owner, Block), "it takes no argument")
+
+    def print(self, printer):
+        printer.print_string(f" of {self.operand.owner.name}")
+
+
+def test_an_op_of_a_plugin_is_verified_and_printed_each_time():
+    def parse(second):
+        lines = [f'%{r} = "toy.scale"(%{x}) : (T) -> T' for r, x in (("b", "a"), ("r", second))]
+        context = new_context([Dialect("toy", [Scale])])
+        return irkit.parse(function(ADD, *lines), context=context)
+
+    assert "%r = toy.scale of toy.scale" in str(parse("b"))
+    with pytest.raises(irkit.Error, match="it takes no argument"):
+        parse("x")
