@@ -1,6 +1,7 @@
 """A kernel's plan, applied to the constants and the buffers of one launch."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -10,7 +11,7 @@ from irkit.dialects.core.uses import operands_of
 from irkit.dialects.core.walk import ops_of
 from irkit.interpreters.engine.algorithms.base import Algorithm, Tile
 from irkit.interpreters.engine.kernel_plan import Boxes, KernelPlan, buffer_of
-from irkit.interpreters.engine.thread_pool import Call, Phase
+from irkit.interpreters.engine.thread_pool import Call, Phase, shares_of
 from irkit.interpreters.engine.tiles import cut, split
 from irkit.interpreters.engine.views import view_of_tile, with_views
 from irkit.interpreters.engine.weight_store import WeightStore
@@ -67,12 +68,13 @@ class PreparedKernel:
                         operands[op, index] = _packed_each_call(
                             algorithm, index, inputs[operand], calls
                         )
-        shares = [self._bind_tile(plan.tiles[0], operands, outs, scratch(0))]
-        threads = min(threads, plan.most_threads(len(shares[0])))
-        shares += [[] for _ in range(1, threads)]
-        for thread, share in enumerate(split(len(plan.tiles), threads)):
-            for at in share[1:] if thread == 0 else share:
-                shares[thread] += self._bind_tile(plan.tiles[at], operands, outs, scratch(thread))
+
+        @cache
+        def calls_of(tile: int, thread: int) -> list[Call]:
+            return self._bind_tile(plan.tiles[tile], operands, outs, scratch(thread))
+
+        threads = min(threads, plan.most_threads(len(calls_of(0, 0))))
+        shares = shares_of(split(len(plan.tiles), threads), calls_of)
         return [[packing], shares] if packing else [shares]
 
     def _bind_tile(

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextvars import Context, copy_context
 from functools import cache, partial
@@ -42,6 +43,29 @@ def run_calls(calls: Sequence[Call]) -> None:
         call_each(calls)
 
     copy_context().run(run)
+
+
+def shares_of(parts: Sequence[range], calls_of: Callable[[int, int], list[Call]]) -> Phase:
+    """`parts` are each share's tiles, and `calls_of` binds a tile to the scratch of a share.
+
+    Cores differ in speed, so a thread that is done steals the last tiles of the others.
+    """
+    bound = [[calls_of(tile, share) for tile in part] for share, part in enumerate(parts)]
+    if len(parts) == 1 or len(parts[0]) == 1:
+        return [[call for calls in tiles for call in calls] for tiles in bound]
+    queues = [deque[int]() for _ in parts]
+
+    def work(share: int) -> None:
+        queues[share].extend(parts[share])
+        for take in (queues[share].popleft, *(queue.pop for queue in queues)):
+            while True:
+                try:
+                    tile = take()
+                except IndexError:
+                    break
+                call_each(calls_of(tile, share))
+
+    return [[partial(work, share)] for share in range(len(parts))]
 
 
 class ParallelPlan:

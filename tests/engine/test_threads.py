@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import irkit
 from irkit.dialects import hlo
+from irkit.interpreters.engine.thread_pool import ParallelPlan, shares_of
 from irkit.interpreters.reference import registry
 
 PROGRAM = """
@@ -139,3 +140,21 @@ sys.exit(any(statuses))
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_a_child_forked_during_a_call_can_call():
     subprocess.run([sys.executable, "-c", FORK, PROGRAM], check=True, timeout=120)
+
+
+def test_a_thread_that_is_done_takes_the_tiles_of_one_that_is_held_up():
+    done, has_started, is_relieved = [], threading.Event(), threading.Event()
+
+    def compute(tile, share):
+        if tile == 0:
+            assert has_started.wait(60)
+        if tile == 3:
+            has_started.set()
+            assert is_relieved.wait(60)
+        done.append((tile, share))
+        if tile == 4:
+            is_relieved.set()
+
+    shares = shares_of([range(3), range(3, 6)], lambda *at: [lambda: compute(*at)])
+    ParallelPlan([shares]).run()
+    assert done == [(0, 0), (1, 0), (2, 0), (5, 0), (4, 0), (3, 1)]
