@@ -10,7 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
 
-test: lint types layers pytest lit
+# The others run beside pytest, since several of them would leave a core idle.
+test: $(VENV)/.installed-test
+	$(MAKE) --no-print-directory -j2 pytest lint types layers lit
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
@@ -22,8 +24,9 @@ types: $(VENV)/.installed-test
 layers: $(VENV)/.installed-test
 	$(BIN)/lint-imports
 
+# The workers fill the cores already, and idle threads of BLAS spin.
 pytest: $(VENV)/.installed-test
-	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto $(PYTEST_FLAGS)
 
 lit: $(VENV)/.installed-test
 	$(BIN)/lit -sv test/lit
@@ -74,5 +77,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
 	touch $@
