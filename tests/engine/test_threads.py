@@ -116,7 +116,8 @@ def test_ctrl_c_at_any_step_of_a_call_leaves_blas_as_it_was():
 
 FORK = """
 import os, sys, threading, numpy as np, irkit
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
+threadpool_limits(2)
 settings = lambda: [library["num_threads"] for library in threadpool_info()]
 before, x = settings(), np.ones((600, 500), np.float32)
 compiled = irkit.parse(sys.argv[1]).compile(threads=2)
