@@ -50,6 +50,22 @@ def test_the_rule_knows_the_blas_kernel_and_obeys_the_user(program, options, alg
     assert chosen(program, options) == algorithm
 
 
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns", "algorithm"),
+    [(4, 512, 256, "gemm-blocked"), (17, 512, 256, "gemm"), (4, 64, 256, "gemm")],
+)
+def test_a_blas_that_packs_gets_blocks_for_few_rows_and_large_weights(
+    rows, depth, columns, algorithm
+):
+    rng = np.random.default_rng(0)
+    x, w = (
+        rng.integers(-8, 9, shape).astype(np.float32) for shape in [(rows, depth), (depth, columns)]
+    )
+    program = irkit.parse(export(lambda x: lax.dot(x, w), x))
+    assert chosen(program, "blas=Haswell") == algorithm
+    np.testing.assert_array_equal(program.apply("compile{blas=Haswell}").compile()(x), x @ w)
+
+
 def test_weights_that_change_with_each_call_are_not_transformed():
     assert chosen(irkit.parse(export(convolve, IMAGE, KERNEL)), "blas=SkylakeX") == "im2col"
 

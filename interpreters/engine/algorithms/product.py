@@ -25,6 +25,9 @@ _LOCKED_RESULT = 500
 
 _REGISTER_ROWS = 6
 _FEW_ROWS, _DEEP = 64, 2048
+_PACKING_DOMINATES = 16
+"""Up to this many rows, packing the weights is much of the time of a BLAS that packs."""
+
 _VIEWED_WIDTH = 64
 _STREAMED_WEIGHTS = 1 << 16
 
@@ -64,19 +67,18 @@ class Product:
     def blocking_pays(self, target: Target) -> bool:
         if self.depth > LONGEST_SUM:
             return False
+        is_streamed = self.depth * self.columns >= _STREAMED_WEIGHTS
+        has_blocks_to_stream = is_streamed and self.width < self.columns
         if self.rows == 1:  # no BLAS packs for one row, but threads each want a block to stream
-            return self.depth * self.columns >= _STREAMED_WEIGHTS and self.width < self.columns
+            return has_blocks_to_stream
         most_rows = _SMALL_PRODUCT // (self.depth * self.width)
+        if not blas.multiplies_unpacked(target.blas):
+            # A block is quicker to pack than columns that lie far apart.
+            return has_blocks_to_stream and self.rows <= min(most_rows, _PACKING_DOMINATES)
         least_rows = min(self.rows, (2 if self.rows > 128 else 1) * _REGISTER_ROWS)
-        is_small = self.rows * self.depth * self.columns <= _SMALL_PRODUCT
-        is_small &= self.depth * self.columns < _STREAMED_WEIGHTS
+        is_small = self.rows * self.depth * self.columns <= _SMALL_PRODUCT and not is_streamed
         keeps_registers_busy = most_rows >= least_rows
-        return (
-            blas.multiplies_unpacked(target.blas)
-            and keeps_registers_busy
-            and self.width <= 64
-            and not is_small
-        )
+        return keeps_registers_busy and self.width <= 64 and not is_small
 
     def nanoseconds(self) -> float:
         """Multiplying, and fetching the weights from memory."""
@@ -156,6 +158,8 @@ class Product:
             yield copy(rows[0], row)
             yield from self._multiply_rows(rows, blocks, results)
             yield copy(out, results[0])
+        elif out.size > _LOCKED_RESULT:
+            yield partial(np.matmul, row, blocks[:, 0], out.reshape(-1, self.width))
         else:
             for block, part in zip(blocks, out.reshape(-1, self.width), strict=True):
                 yield partial(np.dot, row, block[0], part)
