@@ -2,6 +2,7 @@
 
 On some CPUs OpenBLAS runs a small product straight on its operands, where it would otherwise copy
 both into panels first. Blocking keeps every product that small, and a block's rows together.
+On other CPUs it only makes that copy quicker, which counts where there are few rows.
 """
 
 from dataclasses import dataclass
@@ -159,7 +160,7 @@ class Product:
             yield from self._multiply_rows(rows, blocks, results)
             yield copy(out, results[0])
         elif out.size > _LOCKED_RESULT:
-            yield partial(np.matmul, row, blocks[:, 0], out.reshape(-1, self.width))
+            yield from self._multiply_rows(row[None], blocks, out[None])
         else:
             for block, part in zip(blocks, out.reshape(-1, self.width), strict=True):
                 yield partial(np.dot, row, block[0], part)
